@@ -1,0 +1,3 @@
+from smisum.cli.app import main
+
+main()

@@ -1,0 +1,63 @@
+"""The Python interface. Its keywords are the keys of a spec."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from smisum.assembly.evaluation import read_selection, run_evaluation, spec_for
+from smisum.assembly.job import read_items
+from smisum.assembly.selection import run_selection
+from smisum.collection.source import as_source
+from smisum.optimizers.problem import Progress, no_progress
+from smisum.result import Evaluation, Result
+from smisum.spec.load import Override, SpecLike, load_spec
+
+
+def select(
+    features: Any = None,
+    /,
+    *,
+    spec: SpecLike | None = None,
+    progress: Progress = no_progress,
+    **keys: Any,
+) -> Result:
+    """Pick the items that best stand for a collection.
+
+    Args:
+        features: A path, a NumPy or SciPy sparse array, or a DataFrame; one row an item.
+        spec: A spec or an earlier result, as a file or a mapping. Keywords override it.
+        progress: Called with the number of picks made and the number expected.
+        **keys: Any keys of a spec, such as `budget=10` or `query={"where": {"label": "dog"}}`.
+
+    Raises:
+        InputError: The input is bad. The message names the place and the fix.
+    """
+    loaded = load_spec(spec, _overrides(features, keys))
+    return run_selection(loaded, read_items(loaded), progress)
+
+
+def evaluate(
+    features: Any = None,
+    /,
+    *,
+    selection: Result | str | Path | Iterable[int] | Iterable[str],
+    spec: SpecLike | None = None,
+    **keys: Any,
+) -> Evaluation:
+    """Score a selection that was made anywhere, under the objective that the keys describe.
+
+    Args:
+        features: As for `select`.
+        selection: A result, a list of indices or of ids, or a file that holds either.
+        spec: As for `select`. With no features either, a result is scored under its own spec.
+        **keys: Any keys of a spec.
+
+    Raises:
+        InputError: The input is bad. The message names the place and the fix.
+    """
+    picks = read_selection(as_source(selection, "selection", Path.cwd()))
+    return run_evaluation(spec_for(picks, spec, _overrides(features, keys)), picks)
+
+
+def _overrides(features: Any, keys: dict[str, Any]) -> list[Override]:
+    return list((keys if features is None else keys | {"features": features}).items())

@@ -1,0 +1,57 @@
+"""Items from outside the collection, brought into its feature columns."""
+
+from dataclasses import replace
+
+from smisum.collection.collection import Collection
+from smisum.collection.columns import Columns, Roles, find_column
+from smisum.collection.read import read_collection
+from smisum.collection.source import Source
+from smisum.collection.tags import Tags
+from smisum.errors import InputError, counted, listing
+
+
+def read_outside(source: Source, collection: Collection, roles: Roles) -> Collection:
+    """A table's columns are matched by name, so it may have more of them, in any order."""
+    if collection.features_are_tags:
+        columns = Columns(features=[], tags=collection.tags_column)
+        tags = read_collection(source, Roles(columns)).tags
+        assert tags is not None
+        return _with_tags(tags, collection, source.name)
+    # What is metadata in the collection is not a feature here either.
+    columns = Columns(header=roles.columns.header)
+    items = read_collection(source, Roles(columns, reserved=tuple(collection.metadata)))
+    if items.features_are_tags:
+        raise InputError(f"{source.key}: {items.name} has only tags. Give the same features.")
+    if collection.feature_names is not None and items.feature_names is not None:
+        return _by_name(items, collection.feature_names, source.key)
+    width = collection.features.shape[1]
+    if items.features.shape == (width, 1) and items.lines is None:
+        return Collection(name=items.name, features=items.features.T)  # A single vector.
+    if items.features.shape[1] != width:
+        raise InputError(
+            f"{source.key}: {items.name} has {counted(items.features.shape[1], 'feature')} a row, "
+            f"and {collection.name} has {width:,}. Make both in the same way."
+        )
+    return items
+
+
+def tagged_item(tags: list[str], collection: Collection) -> Collection:
+    """One item that has exactly these tags."""
+    return _with_tags(Tags([tags]), collection, "query.tags")
+
+
+def _with_tags(tags: Tags, collection: Collection, name: str) -> Collection:
+    names = collection.feature_names or []
+    return Collection(name=name, features=tags.matrix(names), feature_names=names)
+
+
+def _by_name(items: Collection, names: list[str], key: str) -> Collection:
+    positions = {name: at for at, name in enumerate(items.feature_names or ())}
+    found = {name: find_column(name, positions) for name in names}
+    if missing := [name for name, match in found.items() if match is None]:
+        raise InputError(
+            f"{key}: {items.name} lacks the feature columns {listing(missing, 5)}. "
+            "Give it the collection's columns."
+        )
+    order = [positions[match] for match in found.values() if match is not None]
+    return replace(items, features=items.features[:, order], feature_names=names)

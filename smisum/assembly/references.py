@@ -1,0 +1,75 @@
+"""Reference summaries and their words, for VROUGE."""
+
+from numbers import Integral
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from smisum.assembly.matching import rows_at, rows_named
+from smisum.assembly.view import View
+from smisum.collection.collection import Collection
+from smisum.collection.read import read_collection
+from smisum.collection.source import Source
+from smisum.compute.arrays import Array, Indices
+from smisum.compute.points import Points, first_rejected
+from smisum.compute.randomness import Randomness
+from smisum.errors import InputError
+from smisum.evaluation.codebook import Codebook
+from smisum.evaluation.vrouge import WordCounts
+
+
+def read_summaries(source: Source, collection: Collection) -> list[Indices]:
+    summaries = source.data if source.data is not None else parse_json(source)
+    if not _is_list(summaries) or not all(map(_is_list, summaries)):
+        raise InputError(
+            f"{source.name}: give a list of summaries, each a non-empty list of indices or of "
+            "ids, such as [[0, 4], [1, 4]]."
+        )
+    return [
+        np.unique(listed_rows(summary, collection, f"{source.name}, summary {at}"))
+        for at, summary in enumerate(summaries)
+    ]
+
+
+def parse_json(source: Source, text: str | None = None) -> Any:
+    try:
+        return msgspec.json.decode(source.read_text() if text is None else text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{source.name}: {error}. Mend the file, or save it again.") from None
+
+
+def listed_rows(entries: Any, collection: Collection, place: str) -> Indices:
+    """Whole numbers are indices, and text is ids."""
+    if all(isinstance(entry, Integral) and not isinstance(entry, bool) for entry in entries):
+        return rows_at(entries, collection, place)
+    if all(isinstance(entry, str) for entry in entries):
+        return rows_named(list(entries), collection, place)
+    raise InputError(f"{place}: list either indices (whole numbers) or ids (text).")
+
+
+def word_counter(words: Source | None, view: View, seed: int) -> tuple[WordCounts, list[str]]:
+    """How to count words, and any note about it."""
+    collection = view.collection
+    if words is not None:
+        counts = read_collection(words)
+        counts.require(lambda values: values >= 0, "word counts cannot be negative. Mend that row")
+        counts.require_same_items(collection, words.key)
+    elif not view.is_precomputed and first_rejected(collection.features, _is_count) is None:
+        counts = collection
+    else:
+        codebook = Codebook(Points(view.scaled_points.matrix[: len(collection)]), Randomness(seed))
+        return codebook.count_words, [
+            f"VROUGE's words are a k-means codebook of the features ({codebook.size} words, seed "
+            f"{seed}). Give references.words to use your own."
+        ]
+    points = Points(counts.features)
+    return lambda items: points[items].sum(axis=0), []
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray) and len(value) > 0
+
+
+def _is_count(values: Array) -> Array:
+    return np.asarray((values >= 0) & (values % 1 == 0))

@@ -1,0 +1,46 @@
+"""The metrics of a summary."""
+
+from collections import Counter
+
+from smisum.assembly.job import Job
+from smisum.assembly.references import read_summaries, word_counter
+from smisum.collection.collection import as_text
+from smisum.compute.arrays import Indices
+from smisum.evaluation.representation import representation
+from smisum.evaluation.vrouge import vrouge
+from smisum.result import Metrics
+
+
+class Scorer:
+    """Reads the references at once, so that a bad file is found before the long work."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.notes: list[str] = []
+        self._references: list[Indices] = []
+        if (references := job.spec.references) is not None:
+            self._references = read_summaries(references.summaries, job.collection)
+            self._count_words, self.notes = word_counter(references.words, job.view, job.spec.seed)
+
+    def metrics(self, picks: Indices) -> Metrics:
+        metrics = Metrics(
+            query_representation=self._representation(picks, "query"),
+            private_representation=self._representation(picks, "private"),
+            labels=self._labels(picks),
+        )
+        if self._references:
+            scores = vrouge(picks, self._references, self._count_words)
+            metrics.vrouge, metrics.vrouge_precision = scores
+        return metrics
+
+    def _representation(self, picks: Indices, key: str) -> float | None:
+        items = self._job.space.originals(key)
+        return representation(self._job.view.kernel, picks, items) if len(items) else None
+
+    def _labels(self, picks: Indices) -> dict[str, int] | None:
+        collection = self._job.collection
+        if collection.label_column is None:
+            return None
+        return dict(
+            Counter(as_text(collection.metadata[collection.label_column][picks])).most_common()
+        )

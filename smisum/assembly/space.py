@@ -1,0 +1,45 @@
+"""The engine's index space: the collection's rows, and then the outside items."""
+
+from collections.abc import Collection as Container
+from collections.abc import Mapping
+
+import numpy as np
+
+from smisum.assembly.sets import Members
+from smisum.compute.arrays import Indices
+from smisum.similarity.kernel import Kernel
+from smisum.similarity.strengths import Strengthened
+
+
+class Space:
+    """A set of rows whose strength is not 1 is `copied`: it takes part as outside copies of them.
+
+    A query item can then be picked at its ordinary similarity while the query is strengthened.
+    """
+
+    def __init__(self, size: int, sets: Mapping[str, Members], copied: Container[str]) -> None:
+        self.indices: dict[str, Indices] = {}
+        self.appended: dict[str, Members] = {}
+        extent = size
+        for key, members in sets.items():
+            if members.outside is None and key not in copied:
+                self.indices[key] = members.inside
+            else:
+                self.indices[key] = np.arange(extent, extent + len(members))
+                self.appended[key] = members
+                extent += len(members)
+
+    def originals(self, key: str) -> Indices:
+        """A set's indices, with the rows themselves in place of their copies."""
+        members = self.appended.get(key)
+        return members.inside if members and members.outside is None else self.indices[key]
+
+    def strengthen(self, kernel: Kernel, strengths: Mapping[str, float]) -> Kernel:
+        if all(strengths.get(key, 1) == 1 for key in self.appended):
+            return kernel
+        sources = np.concatenate([self.originals(key) for key in self.appended])
+        factors = np.repeat(
+            [strengths.get(key, 1.0) for key in self.appended],
+            [len(members) for members in self.appended.values()],
+        )
+        return Strengthened(kernel, sources, factors)

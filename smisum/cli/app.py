@@ -1,0 +1,55 @@
+"""The command's entry point, and how each kind of failure ends."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from smisum import __version__
+from smisum.cli.evaluate import EXAMPLES as EVALUATE_EXAMPLES
+from smisum.cli.evaluate import evaluate
+from smisum.cli.output import tell
+from smisum.cli.select import EXAMPLES as SELECT_EXAMPLES
+from smisum.cli.select import select
+from smisum.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(epilog=SELECT_EXAMPLES, no_args_is_help=True)(select)
+app.command(epilog=EVALUATE_EXAMPLES, no_args_is_help=True)(evaluate)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"smisum {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Pick the few items that best stand for a collection."""
+
+
+def main() -> None:
+    # The engine runs its own threads, so those that OpenBLAS starts on import would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="smisum")
+    except InputError as error:
+        tell("error", str(error))
+        sys.exit(2)
+    except MemoryError:
+        tell("error", "out of memory. Use fewer items or features, or a smaller budget.")
+        sys.exit(1)
+    except OSError as error:
+        tell("error", f"{error.strerror}. No output file was changed.")
+        sys.exit(1)

@@ -1,0 +1,79 @@
+"""`smisum evaluate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from smisum.cli import options
+from smisum.cli.output import Destination
+
+EXAMPLES = """Examples:
+
+smisum evaluate photos.npz --selection picks.txt --references people.json
+
+smisum evaluate -c spec.yaml --selection result.json --format json
+"""
+
+_SUFFIXES = {".json": ("json",), ".txt": ("table", "json")}
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def evaluate(
+    context: typer.Context,
+    selection: Annotated[
+        str,
+        typer.Option(
+            metavar="FILE",
+            help="A result file, or one id a line; - for standard input.",
+            show_default=False,
+        ),
+    ],
+    features: options.Features = None,
+    budget: options.Budget = None,
+    config: options.Config = None,
+    metadata: options.Metadata = None,
+    references: options.References = None,
+    assignments: options.Assignments = None,
+    output: options.Output = None,
+    output_format: Annotated[
+        Format | None,
+        typer.Option(
+            "--format", case_sensitive=False, help="By default a table.", show_default=False
+        ),
+    ] = None,
+    query: options.Query = None,
+    private: options.Private = None,
+    given: options.Given = None,
+    function: options.Function = None,
+    similarity: options.Similarity = None,
+    scale: options.Scale = None,
+    mode: options.Mode = None,
+    diversity: options.Diversity = None,
+    seed: options.Seed = None,
+) -> None:
+    """Score a selection that was made anywhere: its value and its metrics."""
+    from smisum.assembly.evaluation import read_selection, run_evaluation, spec_for
+    from smisum.collection.source import Source, as_source
+    from smisum.spec.load import sources_of
+
+    destination = Destination(output_format, output, _SUFFIXES, piped="table")
+    source, spec_file = as_source(selection, "selection", Path.cwd()), options.spec_file(config)
+    picks = read_selection(source)
+    spec = spec_for(picks, spec_file, options.overrides(context.params))
+    destination.check([source, Source("spec", spec_file), *sources_of(spec)])
+    evaluation = run_evaluation(spec, picks)
+
+    def render(name: str, on_terminal: bool) -> str:
+        if name == Format.JSON:
+            return evaluation.to_json()
+        from smisum.reports.tables import evaluation_table
+
+        return evaluation_table(evaluation, on_terminal=on_terminal)
+
+    destination.deliver(render, evaluation.notes)

@@ -1,0 +1,108 @@
+"""The flags that commands share, and how they become overrides of a spec."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from smisum.errors import InputError
+
+_METHOD = "Method"
+_SETS = "Sets of items: a feature FILE, COLUMN=A,B (or id=, index=, tags=), or a YAML mapping"
+
+_SELECTORS = {"id": "ids", "ids": "ids", "index": "indices", "indices": "indices", "tags": "tags"}
+_SET_FLAGS = ("query", "private", "given", "include", "exclude")
+_CONDITION = re.compile(r"([^=/\\]+)=(.*)", re.DOTALL)
+
+
+def _key(name: str, metavar: str, panel: str | None, description: str, *short: str) -> Any:
+    return typer.Option(
+        f"--{name}",
+        *short,
+        metavar=metavar,
+        help=description,
+        rich_help_panel=panel,
+        show_default=False,
+    )
+
+
+# Each flag is a list, so that a repeat can be refused. Otherwise the last one would win unseen.
+_Values = list[str] | None
+
+Features = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="FEATURES",
+        help="A .npy, .npz or delimited table, one row an item; - for standard input.",
+        show_default=False,
+    ),
+]
+Config = Annotated[
+    list[Path] | None, _key("config", "SPEC", None, "A YAML spec, or a result to run again.", "-c")
+]
+Assignments = Annotated[_Values, _key("set", "KEY=VALUE", None, "Set any spec key, as in a.b=1.")]
+Output = Annotated[
+    Path | None, _key("output", "FILE", None, "Write a file, in the format of its suffix.", "-o")
+]
+Budget = Annotated[_Values, _key("budget", "N", None, "How many items, as in 10 or 5%.", "-k")]
+Metadata = Annotated[_Values, _key("metadata", "FILE", None, "A table of ids, labels and so on.")]
+References = Annotated[_Values, _key("references", "FILE", None, "JSON summaries, for VROUGE.")]
+Function = Annotated[
+    _Values, _key("function", "NAME", _METHOD, "facility_location, log_det, graph_cut, ...")
+]
+Similarity = Annotated[_Values, _key("similarity", "NAME", _METHOD, "cosine, rbf or precomputed.")]
+Scale = Annotated[_Values, _key("scale", "NAME", _METHOD, "auto, none, center or standard.")]
+Mode = Annotated[_Values, _key("mode", "NAME", _METHOD, "generic, smimax, cgmax or csmimax.")]
+Diversity = Annotated[_Values, _key("diversity", "WEIGHT", _METHOD, "The weight of the term g.")]
+Optimizer = Annotated[
+    _Values, _key("optimizer", "NAME", _METHOD, "auto, greedy, lazy, stochastic or random.")
+]
+Seed = Annotated[_Values, _key("seed", "N", _METHOD, "Seeds every random choice.")]
+Query = Annotated[_Values, _key("query", "SET", _SETS, "Summarize what resembles these.")]
+Private = Annotated[_Values, _key("private", "SET", _SETS, "Keep these and their like out.")]
+Given = Annotated[_Values, _key("given", "SET", _SETS, "Already in hand: add to these.")]
+Include = Annotated[_Values, _key("include", "SET", _SETS, "Must be picked.")]
+Exclude = Annotated[_Values, _key("exclude", "SET", _SETS, "May not be picked.")]
+
+
+def spec_file(config: list[Path] | None) -> Path | None:
+    if config and len(config) > 1:
+        raise InputError("--config is given more than once. Keep one.")
+    return config[0] if config else None
+
+
+def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The flags that are named after spec keys, and then each `--set`."""
+    from smisum.spec.schema import Spec
+
+    found = [] if parameters["features"] is None else [("features", parameters["features"])]
+    for key in Spec.__struct_fields__:
+        if key != "features":
+            parse = _item_set if key in _SET_FLAGS else _value
+            found += [(key, parse(text, f"--{key}")) for text in parameters.get(key) or ()]
+    for assignment in parameters["assignments"] or ():
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write KEY=VALUE, as in function.ridge=2.")
+        found.append((key.strip(), _value(text, f"--set {key}")))
+    if repeated := [key for key, count in Counter(key for key, _ in found).items() if count > 1]:
+        raise InputError(f"{repeated[0]} is given more than once. Keep one, and list values in it.")
+    return found
+
+
+def _value(text: str, flag: str) -> Any:
+    if not text.lstrip().startswith(("{", "[")):
+        return text
+    from smisum.spec.yaml_text import parse_yaml
+
+    return parse_yaml(text, flag)
+
+
+def _item_set(text: str, flag: str) -> Any:
+    condition = _CONDITION.fullmatch(text)
+    if condition is None or text.lstrip().startswith("{") or Path(text).exists():
+        return _value(text, flag)
+    column, values = condition[1], [value.strip() for value in condition[2].split(",")]
+    return {_SELECTORS[column]: values} if column in _SELECTORS else {"where": {column: values}}

@@ -1,0 +1,67 @@
+"""Where results and messages go. Standard output holds the result and nothing else."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from smisum.errors import InputError, listing
+from smisum.reports.escaping import for_terminal
+
+if TYPE_CHECKING:
+    from smisum.collection.source import Source
+
+Render = Callable[[str, bool], str]
+"""The result in a format, for a terminal or not."""
+
+
+class Destination:
+    """Settles what goes where before the work starts, and delivers it afterwards."""
+
+    def __init__(
+        self,
+        asked: str | None,
+        path: Path | None,
+        suffixes: Mapping[str, tuple[str, ...]],
+        piped: str,
+    ) -> None:
+        """`suffixes` gives the formats that a file of each suffix can hold, its default first."""
+        self._path = path = None if path == Path("-") else path
+        self._file_format = None
+        if path is not None:
+            fitting = suffixes.get(path.suffix.lower(), () if asked is None else (asked,))
+            if not fitting:
+                raise InputError(
+                    f"{path}: its suffix names no format. Use {listing(suffixes)}, or add --format."
+                )
+            self._file_format = asked if asked in fitting else fitting[0]
+        unasked = "table" if sys.stdout.isatty() else piped if path is None else None
+        self._shown_format = asked if asked and asked != self._file_format else unasked
+
+    @property
+    def formats(self) -> set[str | None]:
+        return {self._file_format, self._shown_format}
+
+    def check(self, inputs: Iterable["Source"]) -> None:
+        if self._path is not None:
+            from smisum.reports.files import check_output
+
+            check_output(self._path, inputs)
+
+    def deliver(self, render: Render, notes: Iterable[str]) -> None:
+        on_terminal = sys.stdout.isatty()
+        shown = "" if self._shown_format is None else render(self._shown_format, on_terminal)
+        if self._path is not None and self._file_format is not None:
+            from smisum.reports.files import write_whole
+
+            write_whole(self._path, render(self._file_format, False))
+        if on_terminal and self._shown_format != "table":
+            shown = for_terminal(shown, keep_layout=True)
+        sys.stdout.buffer.write(shown.encode())
+        sys.stdout.flush()
+        for note in notes:
+            tell("note", note)
+
+
+def tell(kind: str, message: str) -> None:
+    print(f"{kind}: {for_terminal(message)}", file=sys.stderr)

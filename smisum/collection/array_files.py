@@ -1,0 +1,112 @@
+"""Arrays: NumPy's `.npy` and `.npz`, SciPy's sparse `.npz`, and arrays passed from Python."""
+
+import io
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from smisum.collection.collection import Collection
+from smisum.collection.columns import LABEL_NAMES, find_column
+from smisum.compute.arrays import Array, Matrix
+from smisum.errors import InputError, listing
+
+NPY_MAGIC = b"\x93NUMPY"
+ZIP_MAGIC = b"PK\x03\x04"
+
+_NUMERIC_KINDS = "biuf"
+
+
+def read_npy(content: Path | bytes, name: str) -> Collection:
+    with _explaining_damage(name):
+        if isinstance(content, Path):
+            array = np.load(content, mmap_mode="r", allow_pickle=False)
+        else:
+            array = np.load(io.BytesIO(content), allow_pickle=False)
+    return from_array(array, name)
+
+
+def read_npz(content: bytes, name: str) -> Collection:
+    with _explaining_damage(name), np.load(io.BytesIO(content), allow_pickle=False) as archive:
+        if {"format", "shape", "data"} <= set(archive):
+            from scipy import sparse
+
+            return from_array(sparse.load_npz(io.BytesIO(content)), name)
+        arrays = {key: array for key, array in archive.items() if isinstance(array, np.ndarray)}
+    features = _as_matrix(arrays.pop(_features_key(arrays, name)), name)
+    metadata = _metadata(arrays, features.shape[0], name)
+    return Collection(
+        name=name, features=features, metadata=metadata, id_column=find_column("ids", metadata)
+    )
+
+
+def from_array(array: Any, name: str) -> Collection:
+    return Collection(name=name, features=_as_matrix(array, name))
+
+
+@contextmanager
+def _explaining_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    # A damaged file fails in the zip, zlib, header or array layer, each in its own way.
+    except Exception as error:
+        if "Python objects" in str(error) or "Object arrays" in str(error):
+            raise InputError(
+                f"{name}: it holds pickled Python objects, which are unsafe to load. "
+                "Save numbers as floats, and text with .astype(str)."
+            ) from None
+        raise InputError(f"{name}: the file is cut short or damaged. Save it again.") from error
+
+
+def _features_key(arrays: dict[str, Array], name: str) -> str:
+    matrices = [key for key, array in arrays.items() if array.ndim >= 2]
+    if key := find_column("features", arrays) or (len(matrices) == 1 and matrices[0]):
+        return key
+    raise InputError(
+        f"{name}: cannot tell which array holds the features (it has: {listing(arrays) or 'none'})"
+        ". Save them as a 2-D array called `features`."
+    )
+
+
+def _metadata(arrays: dict[str, Array], size: int, name: str) -> dict[str, Array]:
+    metadata = {}
+    for key, array in arrays.items():
+        if array.shape in ((size,), (size, 1)):
+            column = array.ravel()
+            is_bytes = column.dtype.kind == "S"
+            metadata[key] = (
+                np.char.decode(column, "utf-8", "backslashreplace") if is_bytes else column
+            )
+        elif array.ndim == 1 and key.casefold() in ("id", "ids", "tags", *LABEL_NAMES):
+            raise InputError(
+                f"{name}: `{key}` has {len(array):,} entries for {size:,} items. Give one each."
+            )
+    return metadata
+
+
+def _as_matrix(array: Any, name: str) -> Matrix:
+    """One row an item. A 1-D array is one column, and further axes (an image's) are flattened."""
+    matrix: Matrix
+    if hasattr(array, "tocsr"):
+        from scipy import sparse
+
+        matrix = sparse.csr_array(array, copy=True)
+        matrix.sum_duplicates()
+    else:
+        try:
+            matrix = np.asarray(array, dtype=float if isinstance(array, list | tuple) else None)
+        except (TypeError, ValueError):
+            raise InputError(f"{name}: give rows of numbers, all of one length.") from None
+        if matrix.ndim:
+            matrix = np.ascontiguousarray(matrix).reshape(len(matrix), math.prod(matrix.shape[1:]))
+    if matrix.ndim != 2 or matrix.dtype.kind not in _NUMERIC_KINDS:
+        raise InputError(
+            f"{name}: it holds {matrix.dtype} values of shape {matrix.shape}. "
+            "Give a matrix of real numbers, one row an item."
+        )
+    return matrix

@@ -1,0 +1,130 @@
+"""A DataFrame as a collection: which columns are features, and which are metadata."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from smisum.collection.collection import Collection
+from smisum.collection.columns import Roles, find_column, require_column
+from smisum.compute.arrays import Array
+from smisum.errors import InputError
+
+_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
+_INDEX_NAMES = ("index", "level_0")
+# Also as people dress numbers up: $5, 12%, 1,234.5 and 1 234,5.
+_NUMBER_LIKE = r"[-+−]?[$€£]?[-+]?(\d{1,3}([ ,.'\xa0]\d{3})+|\d*)([.,]\d+)?([eE][-+]?\d+)? ?[%€]?"
+_MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a")
+_JUDGED_CELLS = 1000
+_SHORTEST_UNNAMED_INDEX = 5
+
+
+def from_frame(
+    frame: pd.DataFrame, name: str, roles: Roles, *, has_header: bool = True
+) -> Collection:
+    frame, unnamed = _with_text_names(frame, name)
+    notes = []
+    if not has_header and roles.columns.features is None and _starts_with_row_numbers(frame):
+        unnamed.append(frame.columns[0])
+        notes.append(f"The first column of {name} counts the rows, so it is not a feature.")
+    features = _feature_columns(frame, name, roles, unnamed)
+    chosen = set(features)
+    metadata = {column: _values(frame[column]) for column in frame.columns if column not in chosen}
+    # A saved index of names is the nearest thing to ids.
+    named_rows = frame.columns[0] in unnamed and _holds_names(frame.iloc[:, 0])
+    has_ids = find_column(roles.id, metadata) is not None
+    return Collection(
+        name=name,
+        features=_matrix(frame[features], name),
+        feature_names=features if has_header else None,
+        metadata=metadata,
+        id_column=frame.columns[0] if named_rows and not has_ids else None,
+        notes=tuple(notes),
+    )
+
+
+def _with_text_names(frame: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
+    """The frame with any meaningful index as a column, and the columns that had no name."""
+    names = [str(column).strip() for column in frame.columns]
+    index = frame.index
+    is_meaningful = index.name is not None or not is_numeric_dtype(index)
+    if is_meaningful and index.nlevels == 1 and str(index.name) not in names:
+        names = [str(index.name) if str(index.name).casefold() == "id" else "", *names]
+        frame = frame.reset_index(allow_duplicates=True)
+    if not names or frame.empty:
+        raise InputError(f"{name}: the table is empty. Give one row for each item.")
+    names = [column or f"Unnamed: {at}" for at, column in enumerate(names)]
+    if repeated := [column for column, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{name}: two columns are called {repeated[0]!r}. Rename one.")
+    unnamed = [column for column in names if _UNNAMED.fullmatch(column)]
+    return frame.set_axis(names, axis=1), unnamed
+
+
+def _starts_with_row_numbers(frame: pd.DataFrame) -> bool:
+    first = frame.iloc[:, 0]
+    large = len(frame) >= _SHORTEST_UNNAMED_INDEX and frame.shape[1] > 1
+    return large and first.dtype.kind == "i" and np.array_equal(first, np.arange(len(frame)))
+
+
+def _holds_names(column: "pd.Series[str]") -> bool:
+    plain = is_numeric_dtype(column) or column.hasnans or column.astype(str).str.isdecimal().all()
+    return not plain and column.is_unique
+
+
+def _feature_columns(frame: pd.DataFrame, name: str, roles: Roles, unnamed: list[str]) -> list[str]:
+    if not roles.has_features:
+        return []
+    names = dict.fromkeys(frame.columns)
+    never = roles.never_features()
+    if roles.columns.features is not None:
+        place = f"{name}: columns.features"
+        return [require_column(column, names, place) for column in roles.columns.features]
+    return [
+        column
+        for column, dtype in zip(names, frame.dtypes, strict=True)
+        if column.casefold() not in never
+        and column not in unnamed
+        and not (column.casefold() in _INDEX_NAMES and _is_row_index(frame[column]))
+        and (dtype.kind in "biu" or _is_mostly_numbers(frame[column]))
+    ]
+
+
+def _is_row_index(column: "pd.Series[float]") -> bool:
+    return is_numeric_dtype(column) and column.is_unique and bool((column % 1 == 0).all())
+
+
+def _is_mostly_numbers(column: "pd.Series[str]") -> bool:
+    """A few bad cells must not turn a feature into metadata unseen."""
+    if is_numeric_dtype(column):
+        return column.first_valid_index() is not None
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    cells = column.dropna().iloc[:_JUDGED_CELLS].astype(str).str.strip()
+    cells = cells[~cells.str.lower().isin(_MISSING)]
+    numbers = cells.str.fullmatch(_NUMBER_LIKE) & cells.str.contains(r"\d")
+    return len(cells) > 0 and 2 * int(numbers.sum()) >= len(cells)
+
+
+def _matrix(frame: pd.DataFrame, name: str) -> Array:
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes):
+        matrix = np.ascontiguousarray(frame.to_numpy())
+    else:
+        numbers = frame.apply(pd.to_numeric, errors="coerce")
+        matrix = np.ascontiguousarray(numbers.to_numpy(dtype=np.float64, na_value=np.nan))
+    if matrix.dtype.kind == "f" and np.isnan(matrix).any():
+        row, at = np.argwhere(np.isnan(matrix))[0].tolist()
+        cell = frame.iat[row, at]
+        raise InputError(
+            f"{name}: row {row}, column {frame.columns[at]!r} is "
+            f"{'empty or NaN' if pd.isna(cell) else repr(cell)}, not a plain number. "
+            "Mend the cell, or leave the column out of columns.features."
+        )
+    return matrix
+
+
+def _values(column: "pd.Series[str]") -> Array:
+    if column.hasnans:
+        return np.asarray(column.astype(object).where(column.notna(), ""))
+    return np.asarray(column)

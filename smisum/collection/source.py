@@ -1,0 +1,71 @@
+"""Where data comes from."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from smisum.errors import InputError
+
+STANDARD_INPUT = "-"
+IN_MEMORY = "<in memory>"
+"""Stands in a result's spec for data that was passed from Python, and must be passed again."""
+
+
+class Source:
+    """A file, standard input, or an object passed from Python."""
+
+    def __init__(self, key: str, path: Path | None = None, data: Any = None) -> None:
+        self.key, self.path, self.data = key, path, data
+
+    @property
+    def is_standard_input(self) -> bool:
+        return self.path is None and self.data is None
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        if self.path is not None:
+            here = Path.cwd()
+            return str(self.path.relative_to(here) if self.path.is_relative_to(here) else self.path)
+        return "standard input" if self.is_standard_input else self.key
+
+    @property
+    def recorded(self) -> str:
+        """What a result's spec calls it."""
+        if self.path is not None:
+            return str(self.path)
+        return STANDARD_INPUT if self.is_standard_input else IN_MEMORY
+
+    def read_bytes(self) -> bytes:
+        if self.path is None:
+            return sys.stdin.buffer.read()
+        try:
+            return self.path.read_bytes()
+        except FileNotFoundError:
+            raise InputError(f"{self.key}: there is no file {self.name}. Check the path.") from None
+        except OSError as error:
+            raise InputError(
+                f"{self.key}: cannot read {self.name} ({error.strerror}). Give a readable file."
+            ) from None
+
+    def read_text(self) -> str:
+        try:
+            return self.read_bytes().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise not_utf8(self.name) from None
+
+
+def as_source(value: Any, key: str, folder: Path) -> Source:
+    """Text is a path, relative to `folder`; anything else is the data itself."""
+    if isinstance(value, Source):
+        return value
+    if not isinstance(value, str | os.PathLike):
+        return Source(key, data=value)
+    if value == STANDARD_INPUT:
+        return Source(key)
+    return Source(key, path=folder / os.path.expanduser(value))  # noqa: PTH111  (never raises)
+
+
+def not_utf8(name: str) -> InputError:
+    return InputError(f"{name}: this is not UTF-8 text. Save it as UTF-8.")

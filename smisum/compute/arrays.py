@@ -1,0 +1,91 @@
+"""Array types, and the few operations that differ between dense and sparse matrices."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+Rows: TypeAlias = Indices | slice
+
+# A 2-D NumPy array or a SciPy CSR array. Their stubs share too little for a union to help.
+Matrix: TypeAlias = Any
+
+
+def as_indices(items: Iterable[int] | Indices = ()) -> Indices:
+    return np.asarray(items if isinstance(items, np.ndarray) else list(items), dtype=np.intp)
+
+
+def expand(rows: Rows) -> Indices:
+    return np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+
+
+def without(items: Indices, unwanted: Indices) -> Indices:
+    """`items` in their own order, less the unwanted ones."""
+    return items[~np.isin(items, unwanted)]
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    return hasattr(matrix, "indptr")
+
+
+def dense(matrix: Matrix) -> Array:
+    array: Array = matrix.toarray() if is_sparse(matrix) else matrix
+    return array
+
+
+def stored_entries(matrix: Matrix) -> Array:
+    entries: Array = matrix.data if is_sparse(matrix) else matrix
+    return entries
+
+
+def map_entries(matrix: Matrix, transform: Callable[[Array, Rows], Array]) -> Matrix:
+    """Apply `transform(values, their columns)`, which must map zero to zero."""
+    if not is_sparse(matrix):
+        return transform(matrix, slice(None))
+    values = transform(matrix.data, matrix.indices)
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
+    scaled = matrix * factors[:, None]
+    return scaled.tocsr() if is_sparse(matrix) else scaled
+
+
+def squared_norms(matrix: Matrix) -> Floats:
+    if is_sparse(matrix):
+        return np.asarray((matrix * matrix).sum(axis=1))
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def row_maxima(block: Array) -> Array:
+    # NumPy reduces a short last axis row by row, many times slower than a first axis.
+    maxima: Array = block.max(axis=1) if block.shape[1] > 32 else block.T.copy().max(axis=0)
+    return maxima
+
+
+def dot_products(left: Matrix, right: Matrix, out: Array | None = None) -> Array:
+    """Every row of `left` against every row of `right`, using `out` if that saves memory."""
+    if is_sparse(left):
+        return dense(left @ right.T)
+    products: Array = np.matmul(left, right.T, out=out)
+    return products
+
+
+def stack(blocks: list[Matrix]) -> Matrix:
+    """Blocks one above the other, sparse if the first one is."""
+    if not is_sparse(blocks[0]):
+        return np.concatenate([dense(block) for block in blocks])
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+
+
+def row_length(matrix: Matrix) -> int:
+    """The stored entries in an average row, for sizing tiles."""
+    return int(stored_entries(matrix).size // max(1, matrix.shape[0])) + 1

@@ -1,0 +1,70 @@
+"""Feature rows in the engine's index space: the collection first, then outside items."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from smisum.compute import arrays
+from smisum.compute.arrays import Array, Indices, Matrix, Rows
+from smisum.compute.tiles import map_rows, row_spans, run_all
+
+
+class Points:
+    """Rows stay in their own type and place; only a tile at a time becomes float64."""
+
+    def __init__(self, inside: Matrix, outside: Matrix | None = None) -> None:
+        self.size: int = inside.shape[0]
+        self.width: int = inside.shape[1]
+        self.extent: int = self.size + (0 if outside is None else outside.shape[0])
+        self.is_sparse = arrays.is_sparse(inside)
+        self.row_length = arrays.row_length(inside)
+        if outside is not None and self.is_sparse:
+            inside, outside = arrays.stack([inside, outside]), None
+        self.matrix: Matrix = inside
+        self._outside = None if outside is None else arrays.dense(outside)
+
+    def __getitem__(self, items: Rows) -> Matrix:
+        """The rows of `items` in float64. Do not write to them: they may be the user's own."""
+        if self._outside is None or (isinstance(items, slice) and items.stop <= self.size):
+            return self.matrix[items].astype(np.float64, copy=False)
+        items = arrays.expand(items)
+        rows = self.matrix[np.minimum(items, self.size - 1)].astype(np.float64, copy=False)
+        beyond = items >= self.size
+        rows[beyond] = self._outside[items[beyond] - self.size]
+        return rows
+
+    def map(self, per_row: Callable[[Matrix], Array], items: Indices | None = None) -> Array:
+        """`per_row` of the given items, or of all, a tile at a time."""
+        if items is None:
+            return map_rows(lambda span: per_row(self[span]), self.extent, self.row_length)
+        return map_rows(lambda span: per_row(self[items[span]]), len(items), self.row_length)
+
+    def to_singles(self, transform: Callable[[slice], Matrix]) -> Matrix:
+        """A float32 matrix whose rows are `transform(span)`, over the collection only."""
+        if self.is_sparse:
+            return transform(slice(0, self.size)).astype(np.float32)
+        singles = np.empty((self.size, self.width), dtype=np.float32)
+
+        def fill(span: slice) -> None:
+            singles[span] = transform(span)
+
+        run_all(fill, row_spans(self.size, self.width))
+        return singles
+
+
+def first_rejected(
+    matrix: Matrix, accepts: Callable[[Array], Array]
+) -> tuple[int, int, float] | None:
+    """Row, column and value of the first entry that fails `accepts`, which must accept zero."""
+
+    def offenders(span: slice) -> Array:
+        if accepts(arrays.stored_entries(block := matrix[span])).all():
+            return np.empty((0, 2), dtype=np.intp)
+        rows, columns = arrays.map_entries(block, lambda values, _: ~accepts(values)).nonzero()
+        return np.array([[span.start + rows[0], columns[0]]])
+
+    found = map_rows(offenders, matrix.shape[0], arrays.row_length(matrix))
+    if not len(found):
+        return None
+    row, column = found[0].tolist()
+    return row, column, float(matrix[row, column])

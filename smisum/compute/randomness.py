@@ -1,0 +1,24 @@
+"""Every random number, drawn on the host so that a seed means the same on any device."""
+
+from functools import cached_property
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices
+
+
+class Randomness:
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+
+    @cached_property
+    def _generator(self) -> "np.random.Generator":
+        # Made on first use: most runs draw nothing, and need not import numpy.random.
+        return np.random.default_rng(self._seed)
+
+    def sample(self, items: Indices, count: int) -> Indices:
+        """Up to `count` distinct items, in random order."""
+        return self._generator.choice(items, min(count, len(items)), replace=False)
+
+    def normal(self, count: int) -> Floats:
+        return self._generator.standard_normal(count)

@@ -1,0 +1,102 @@
+"""Large reductions, cut into cache-sized tiles and spread over every core.
+
+NumPy's element-wise work is single-threaded but releases the GIL. So tiles go to a thread pool
+while BLAS is held to one thread, which keeps all cores busy through both kinds of work.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from smisum.compute.arrays import Array, Singles
+
+TILE_CELLS = 1 << 18
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+# Pool threads start with an empty context, so work nested inside a tile runs inline.
+_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+_per_thread = threading.local()
+
+
+class _SingleThreadedBlas:
+    """Holds BLAS to one thread from the first of several overlapping runs to the last."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._runs = 0
+        self._restore = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._runs == 0:
+                self._restore.enter_context(threadpool_limits(1, user_api="blas"))
+            self._runs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._runs -= 1
+            if self._runs == 0:
+                self._restore.close()
+
+
+_single_threaded_blas = _SingleThreadedBlas()
+
+
+def thread_count() -> int:
+    """`OMP_NUM_THREADS` if it is set, else the cores that this process may use."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdecimal() and int(asked) > 0:
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def all_cores() -> Iterator[None]:
+    """Run the tiles of the enclosed work in parallel."""
+    with _single_threaded_blas, ThreadPoolExecutor(thread_count()) as pool:
+        token = _pool.set(pool)
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+
+
+def run_all(work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+    pool = _pool.get()
+    if pool is None or len(tasks) < 2:
+        return [work(task) for task in tasks]
+    return list(pool.map(work, tasks))
+
+
+def spans(length: int, longest: int) -> list[slice]:
+    """Cut `range(length)` into nearly equal slices. An empty range gives one empty slice."""
+    count = max(1, -(-length // max(1, longest)))
+    return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
+
+
+def row_spans(length: int, width: int) -> list[slice]:
+    """Slices of rows that each make about one tile, at `width` cells a row."""
+    return spans(length, TILE_CELLS // max(1, width))
+
+
+def map_rows(work: Callable[[slice], Array], length: int, width: int) -> Array:
+    """Concatenate `work(span)` over `row_spans`."""
+    parts = run_all(work, row_spans(length, width))
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def scratch(rows: int, columns: int) -> Singles:
+    """This thread's reusable tile: touching fresh memory costs more than filling it."""
+    buffer: Singles | None = getattr(_per_thread, "buffer", None)
+    if buffer is None or buffer.size < rows * columns:
+        buffer = _per_thread.buffer = np.empty(rows * columns, dtype=np.float32)
+    return buffer[: rows * columns].reshape(rows, columns)

@@ -1,0 +1,1 @@
+"""Scores of a summary that do not depend on the objective that chose it."""

@@ -1,0 +1,39 @@
+"""Visual words for features that are not counts: the cells of a k-means codebook."""
+
+import math
+
+import numpy as np
+
+from smisum.compute import arrays
+from smisum.compute.arrays import Array, Floats, Indices, Matrix
+from smisum.compute.points import Points
+from smisum.compute.randomness import Randomness
+
+_MOST_WORDS = 256
+_TRAINING_ROWS = 8192
+_ROUNDS = 20
+
+
+class Codebook:
+    """About √n words. An item is one occurrence of the word whose centre is nearest."""
+
+    def __init__(self, points: Points, randomness: Randomness) -> None:
+        self._points = points
+        self.size = min(_MOST_WORDS, math.ceil(math.sqrt(points.size)))
+        training = points[randomness.sample(np.arange(points.size), _TRAINING_ROWS)]
+        self._centres = arrays.dense(training[: self.size]).copy()
+        for _ in range(_ROUNDS):
+            membership = (self._nearest(training) == np.arange(self.size)[:, None]).astype(float)
+            counts = membership.sum(axis=1, keepdims=True)
+            np.divide(membership @ training, counts, out=self._centres, where=counts > 0)
+
+    def _nearest(self, rows: Matrix) -> Array:
+        # Measured from the mean centre, so that data far from the origin keeps its precision.
+        middle = self._centres.mean(axis=0)
+        offsets = self._centres - middle
+        scores = rows @ offsets.T - (offsets @ middle + arrays.squared_norms(offsets) / 2)
+        return np.asarray(scores.argmax(axis=1))
+
+    def count_words(self, items: Indices) -> Floats:
+        words = self._points.map(self._nearest, items)
+        return np.bincount(words, minlength=self.size).astype(np.float64)

@@ -1,0 +1,118 @@
+"""What a set function is: a plain definition, its traits, and an incremental state."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices, as_indices
+from smisum.similarity.bands import Estimate
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What is proven of a function. Optimizers and guarantees rest on these claims."""
+
+    monotone: bool
+    submodular: bool
+    submodular_mi: bool = False
+    """I(·; Q) is submodular too."""
+    fills_budget: bool = False
+    """Go on picking through negative gains, as DPP MAP does."""
+    pairwise: bool = False
+    """Items interact two at a time at most, so conditioning cannot change I(·; Q)."""
+
+
+COVERAGE = Traits(monotone=True, submodular=True, submodular_mi=True)
+
+
+class SetFunction(ABC):
+    """f(A), with f(∅) = 0. Sets are arrays of distinct item indices."""
+
+    traits: Traits
+
+    @abstractmethod
+    def value(self, items: Indices) -> float:
+        """The plain definition, in float64."""
+
+    def start(self) -> "State":
+        """The state of the empty set."""
+        return DefinitionState(self)
+
+    def traits_given(self, items: Indices) -> Traits:
+        """The traits of f(· | items)."""
+        return self.traits
+
+    def closed_conditional(self, items: Indices) -> "SetFunction | None":
+        """f(· | items), where a closed form beats the general wrapper."""
+        return None
+
+    def closed_information(self, items: Indices) -> "SetFunction | None":
+        """I(·; items), where a closed form beats the general wrapper."""
+        return None
+
+
+class State(ABC):
+    """A set A, and whatever makes its gains cheap.
+
+    A state replaces its arrays and never writes into them, so that copies can share them.
+    """
+
+    def __init__(self) -> None:
+        self.members: Indices = as_indices()
+        self._clear()
+
+    @abstractmethod
+    def gains(self, items: Indices) -> Floats:
+        """f(A + j) − f(A) for each item j, none of them in A."""
+
+    @abstractmethod
+    def losses(self) -> Floats:
+        """f(A) − f(A − j) for each member j, in order."""
+
+    def estimates(self) -> Estimate | None:
+        """Rough gains of the whole collection, if they come much cheaper than exact ones."""
+        return None
+
+    def add(self, items: Iterable[int] | Indices) -> None:
+        if len(new := as_indices(items)):
+            self._absorb(new)
+            self.members = np.concatenate([self.members, new])
+
+    def remove(self, item: int) -> None:
+        self.members = self.members[self.members != item]
+        self._release(item)
+
+    def copy(self) -> Self:
+        return copy.copy(self)
+
+    def _clear(self) -> None:  # noqa: B027  (a state may keep nothing but its members)
+        """Become the state of the empty set."""
+
+    def _absorb(self, items: Indices) -> None:  # noqa: B027
+        """Take in items that are about to become members."""
+
+    def _release(self, item: int) -> None:
+        """Let go of an item that has just stopped being a member. By default, rebuild."""
+        remaining, self.members = self.members, as_indices()
+        self._clear()
+        self.add(remaining)
+
+
+class DefinitionState(State):
+    """Gains and losses straight from the definition: right for any function, and slow."""
+
+    def __init__(self, function: SetFunction) -> None:
+        self._value = function.value
+        super().__init__()
+
+    def gains(self, items: Indices) -> Floats:
+        grown = [self._value(np.append(self.members, item)) for item in items]
+        return np.subtract(grown, self._value(self.members))
+
+    def losses(self) -> Floats:
+        shrunk = [self._value(self.members[self.members != item]) for item in self.members]
+        return np.subtract(self._value(self.members), shrunk)

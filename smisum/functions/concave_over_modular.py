@@ -1,0 +1,83 @@
+"""A concave function of each column's total."""
+
+from collections.abc import Callable
+from typing import Literal, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from smisum.compute.arrays import Array, Floats, Indices, Rows, map_entries
+from smisum.compute.points import Points
+from smisum.functions.base import COVERAGE, SetFunction, State
+from smisum.functions.ground import FunctionSettings, Ground, Weights
+from smisum.settings import Share
+
+
+class ConcaveOverModularSettings(FunctionSettings, frozen=True, tag="concave_over_modular"):
+    """Much of every tag or column, with diminishing returns: Σ_c w_c ψ(Σ_a x_ac)."""
+
+    concave: Literal["sqrt", "log1p", "power"] = "sqrt"
+    exponent: Share | None = None
+    weights: Weights = None
+
+    def __post_init__(self) -> None:
+        if self.exponent is not None and self.concave != "power":
+            raise ValueError(f"{self.concave} takes no exponent. Set concave: power")
+
+    def completed(self, ground: Ground) -> Self:
+        return replace(self, exponent=self.exponent or 0.5) if self.concave == "power" else self
+
+    def build(self, ground: Ground) -> SetFunction:
+        ground.require(
+            lambda values: values >= 0,
+            f"{self.name} needs amounts of 0 or more. Use facility_location for signed features",
+        )
+        exponent = self.completed(ground).exponent
+        concave = (lambda totals: totals**exponent) if exponent else getattr(np, self.concave)
+        return ConcaveOverModular(ground.points, ground.feature_weights(self.weights), concave)
+
+
+class ConcaveOverModular(SetFunction):
+    traits = COVERAGE
+
+    def __init__(self, points: Points, weights: Floats, concave: Callable[[Array], Array]) -> None:
+        self.points = points
+        self.weights = weights
+        self.concave = concave
+
+    def value(self, items: Indices) -> float:
+        return float(self.weights @ self.concave(self.points[items].sum(axis=0)))
+
+    def start(self) -> State:
+        return _TotalsState(self)
+
+
+class _TotalsState(State):
+    """Removal rebuilds the totals: a square root would magnify what subtraction leaves behind."""
+
+    def __init__(self, function: ConcaveOverModular) -> None:
+        self._function = function
+        super().__init__()
+
+    def _clear(self) -> None:
+        self._totals = self._worth = np.zeros(self._function.points.width)
+
+    def gains(self, items: Indices) -> Floats:
+        return self._changes(items, np.add)
+
+    def losses(self) -> Floats:
+        return -self._changes(self.members, np.subtract)
+
+    def _changes(self, items: Indices, apply: np.ufunc) -> Floats:
+        function = self._function
+
+        def change(amounts: Array, columns: Rows) -> Array:
+            worth = function.concave(apply(self._totals[columns], amounts))
+            worth -= self._worth[columns]
+            return worth
+
+        return function.points.map(lambda rows: map_entries(rows, change) @ function.weights, items)
+
+    def _absorb(self, items: Indices) -> None:
+        self._totals = self._totals + self._function.points[items].sum(axis=0)
+        self._worth = self._function.concave(self._totals)

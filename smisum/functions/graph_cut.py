@@ -1,0 +1,96 @@
+"""The generalized graph cut."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from msgspec import field
+
+from smisum.compute.arrays import Floats, Indices, as_indices
+from smisum.functions.base import SetFunction, State, Traits
+from smisum.functions.ground import FunctionSettings, Ground
+from smisum.functions.modular import Modular
+from smisum.settings import NonNegative
+from smisum.similarity.bands import Band, Estimate, TrackedSums
+from smisum.similarity.kernel import Kernel
+
+
+class GraphCutSettings(FunctionSettings, frozen=True, tag="graph_cut"):
+    """Typical items, less their likeness to each other: λ Σ_i Σ_a s_ia − Σ_{a,b} s_ab."""
+
+    uses_similarity = True
+
+    typicality: NonNegative = field(default=2.0, name="lambda")
+
+    def build(self, ground: Ground) -> SetFunction:
+        return GraphCut(ground.kernel(self.name, symmetric=True), self.typicality)
+
+    def lookalike_strength(self, examples: int, size: int, budget: int) -> float:
+        # The examples must weigh as much as the whole collection does in the first term.
+        return max(1.0, self.typicality * size / (2 * examples))
+
+
+class GraphCut(SetFunction):
+    def __init__(self, kernel: Kernel, typicality: float) -> None:
+        self.kernel = kernel
+        self.typicality = typicality
+        self.traits = Traits(typicality >= 2, submodular=True, submodular_mi=True, pairwise=True)
+        self._reach: dict[int, float] = {}
+
+    def value(self, items: Indices) -> float:
+        likeness = self.kernel.totals(items, items).sum()
+        return float(self.typicality * self.reach(items).sum() - likeness)
+
+    def start(self) -> State:
+        return _CutState(self)
+
+    def traits_given(self, items: Indices) -> Traits:
+        # An outside item adds to the penalty and not to the first term, which bounds it.
+        inside = bool((items < self.kernel.size).all())
+        return replace(self.traits, monotone=self.traits.monotone and inside)
+
+    def closed_information(self, items: Indices) -> SetFunction | None:
+        if (items < self.kernel.size).any():
+            return None
+        return Modular(2 * self.kernel.totals(np.arange(self.kernel.size), items))  # Lemma 17
+
+    def reach(self, items: Indices) -> Floats:
+        """Σ_i s_ia for each item, remembered because it takes a pass over the collection."""
+        if new := [item for item in items.tolist() if item not in self._reach]:
+            totals = self.kernel.totals(as_indices(new), np.arange(self.kernel.size))
+            self._reach.update(zip(new, totals.tolist(), strict=True))
+        return np.array([self._reach[item] for item in items.tolist()])
+
+    @cached_property
+    def first_gains(self) -> Estimate:
+        kernel = self.kernel
+        whole = Band(kernel, np.zeros(kernel.size), np.full(kernel.size, kernel.peak))
+        reach = TrackedSums.of(whole).estimate
+        values = self.typicality * reach.values - kernel.diagonal(np.arange(kernel.size))
+        return Estimate(values, self.typicality * reach.error)
+
+
+class _CutState(State):
+    def __init__(self, function: GraphCut) -> None:
+        self._function = function
+        self._kernel = function.kernel
+        super().__init__()
+
+    def _clear(self) -> None:
+        # Each item's summed similarity to the members, which is brought up to date on demand.
+        self._likeness = np.zeros(self._kernel.size)
+        self._counted = 0
+
+    def gains(self, items: Indices) -> Floats:
+        alone = self._function.typicality * self._function.reach(items)
+        return alone - self._kernel.diagonal(items) - 2 * self._kernel.totals(items, self.members)
+
+    def estimates(self) -> Estimate:
+        new = self.members[self._counted :]
+        self._likeness = self._likeness + self._kernel.totals(np.arange(self._kernel.size), new)
+        self._counted = len(self.members)
+        first = self._function.first_gains
+        return Estimate(first.values - 2 * self._likeness, first.error)
+
+    def losses(self) -> Floats:
+        return self.gains(self.members) + 2 * self._kernel.diagonal(self.members)

@@ -1,0 +1,63 @@
+"""How a function's settings meet the data."""
+
+from collections.abc import Callable
+from typing import ClassVar, Protocol, Self, TypeAlias
+
+from smisum.compute.arrays import Array, Floats
+from smisum.compute.points import Points
+from smisum.functions.base import SetFunction
+from smisum.settings import Choice, NonNegative
+from smisum.similarity.kernel import Kernel
+
+Weights: TypeAlias = list[NonNegative] | dict[str, NonNegative] | None
+
+
+class Ground(Protocol):
+    """The items that a function is defined on. Its methods refuse data that break their promise."""
+
+    @property
+    def size(self) -> int:
+        """The number of items in the collection."""
+
+    @property
+    def budget(self) -> int: ...
+
+    @property
+    def points(self) -> Points:
+        """The features as they were given, unscaled."""
+
+    def require(self, accepts: Callable[[Array], Array], need: str) -> None:
+        """Refuse features that fail `accepts`, saying what the function needs."""
+
+    def kernel(self, user: str, *, symmetric: bool = False) -> Kernel:
+        """The similarity, with no negative entries."""
+
+    def semidefinite_kernel(self, user: str) -> Kernel:
+        """The similarity, positive semi-definite."""
+
+    def column(self, name: str, *, outside: float) -> Floats:
+        """A numeric metadata column, with a value for outside items."""
+
+    def feature_weights(self, weights: Weights) -> Floats:
+        """A weight for each feature column."""
+
+
+class FunctionSettings(Choice, frozen=True):
+    """A function's parameters. Its tag is its name in a spec, and its docstring is its help."""
+
+    uses_similarity: ClassVar[bool] = False
+
+    def completed(self, ground: Ground) -> Self:
+        """These settings with the defaults that depend on the data filled in."""
+        return self
+
+    def build(self, ground: Ground) -> SetFunction:
+        raise NotImplementedError
+
+    def metadata_columns(self) -> list[str]:
+        """The columns that this function reads, which are therefore not features."""
+        return []
+
+    def lookalike_strength(self, examples: int, size: int, budget: int) -> float:
+        """The ν that keeps look-alikes of a few private examples out of the summary."""
+        return 1.0

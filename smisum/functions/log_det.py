@@ -1,0 +1,159 @@
+"""The log-determinant, on an incremental Cholesky factor."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from smisum.compute.arrays import Array, Floats, Indices, Rows, squared_norms
+from smisum.compute.growing import GrowingMatrix
+from smisum.compute.tiles import map_rows
+from smisum.errors import InputError
+from smisum.functions.base import SetFunction, State, Traits
+from smisum.functions.ground import FunctionSettings, Ground
+from smisum.settings import NonNegative
+from smisum.similarity.kernel import Kernel
+
+# Pivots, as shares of their diagonal entry: one below the first is zero, and one below the second
+# is more than rounding can explain.
+_SINGULAR = 1e-10
+_INDEFINITE = -1e-2
+_MOST_KEPT_PROJECTIONS = 1 << 26
+
+
+class LogDetSettings(FunctionSettings, frozen=True, tag="log_det"):
+    """Picks unlike each other, outliers included: log det(L_A + ridge·I). Ridge 0 is DPP MAP."""
+
+    uses_similarity = True
+
+    ridge: NonNegative = 1.0
+    quality: str | None = None
+
+    def build(self, ground: Ground) -> SetFunction:
+        qualities = None if self.quality is None else ground.column(self.quality, outside=1.0)
+        return LogDet(ground.semidefinite_kernel(self.name), self.ridge, qualities)
+
+    def metadata_columns(self) -> list[str]:
+        return [] if self.quality is None else [self.quality]
+
+
+class LogDet(SetFunction):
+    def __init__(self, kernel: Kernel, ridge: float, qualities: Floats | None = None) -> None:
+        self.kernel = kernel
+        self.ridge = ridge
+        self._qualities = qualities
+        monotone = ridge >= 1 and kernel.is_semidefinite
+        self.traits = Traits(monotone, submodular=True, fills_budget=ridge == 0)
+
+    def value(self, items: Indices) -> float:
+        factor = self.factorize(items, np.zeros((len(items), 0)))
+        return -np.inf if factor is None else float(2 * np.log(factor.diagonal()).sum())
+
+    def start(self) -> State:
+        return _CholeskyState(self)
+
+    def between(self, rows: Rows, items: Rows) -> Floats:
+        """A block of L, without the ridge."""
+        block = self.kernel.exact(rows, items)
+        if self._qualities is not None:
+            block *= self._qualities[rows, None] * self._qualities[items]
+        return block
+
+    def diagonal(self, items: Indices) -> Floats:
+        squares = 1 if self._qualities is None else self._qualities[items] ** 2
+        return self.kernel.diagonal(items) * squares + self.ridge
+
+    def factorize(self, items: Indices, known: Floats) -> Floats | None:
+        """The Cholesky factor of the items' block less known·knownᵀ; None if that is singular."""
+        block, diagonal = self.between(items, items), self.diagonal(items)
+        np.fill_diagonal(block, diagonal)
+        block -= known @ known.T
+        try:
+            factor = np.asarray(np.linalg.cholesky(block), dtype=np.float64)
+        except np.linalg.LinAlgError:
+            if np.linalg.eigvalsh(block)[0] < _INDEFINITE * diagonal.max():
+                self.refuse()
+            return None
+        return factor if (factor.diagonal() ** 2 > _SINGULAR * diagonal).all() else None
+
+    def refuse(self) -> NoReturn:
+        if self.kernel.is_semidefinite:
+            raise InputError(
+                "log_det: the similarity is not positive semi-definite. "
+                "Use facility_location, or clip the kernel's negative eigenvalues."
+            )
+        raise InputError(
+            "log_det: at these strengths the kernel is not positive definite. "
+            "Bring query.strength and private.strength closer to 1, or raise function.ridge."
+        )
+
+
+class _CholeskyState(State):
+    """With L_A + ridge·I = FFᵀ, item j's gain is log(L_jj + ridge − ‖F⁻¹ L_Aj‖²).
+
+    A few gains come straight from F⁻¹. When most items are asked for, F⁻¹ L_AV is kept as well,
+    and grows by one row a pick.
+    """
+
+    def __init__(self, function: LogDet) -> None:
+        self._function = function
+        self._size = function.kernel.size
+        super().__init__()
+
+    def _clear(self) -> None:
+        self._inverse = GrowingMatrix()
+        self._factor = GrowingMatrix()
+        self._projections = GrowingMatrix().extended(np.zeros((0, self._size)))
+        self._explained = np.zeros(self._size)
+
+    def gains(self, items: Indices) -> Floats:
+        diagonal = self._function.diagonal(items)
+        pivots = diagonal - self._explained_of(items)
+        if (pivots < _INDEFINITE * diagonal).any():
+            self._function.refuse()
+        nonzero = pivots > _SINGULAR * diagonal
+        return np.log(pivots, out=np.full(len(items), -np.inf), where=nonzero)
+
+    def losses(self) -> Floats:
+        return -np.log(squared_norms(self._inverse.array.T))
+
+    def _absorb(self, items: Indices) -> None:
+        known = self._project(items)
+        corner = self._function.factorize(items, known)
+        if corner is None:
+            raise InputError(
+                "log_det: with ridge 0, the items that it starts from (query, private, given or "
+                "include) have determinant 0. Remove the repeated ones, or set function.ridge."
+            )
+        inverse = np.linalg.inv(corner)
+        below = -inverse @ known @ self._inverse.array
+        self._factor = self._factor.extended(np.hstack([known, corner]))
+        self._inverse = self._inverse.extended(np.hstack([below, inverse]))
+
+    def _project(self, items: Rows) -> Floats:
+        return self._function.between(items, self.members) @ self._inverse.array.T
+
+    def _explained_of(self, items: Indices) -> Floats:
+        count = len(self.members)
+        if count == 0:
+            return np.zeros(len(items))
+        if 2 * len(items) > self._size and count * self._size <= _MOST_KEPT_PROJECTIONS:
+            self._catch_up()
+            return self._explained[items]
+        width = max(count, self._function.kernel.pair_cost)
+        return map_rows(lambda span: squared_norms(self._project(items[span])), len(items), width)
+
+    def _catch_up(self) -> None:
+        """Extend F⁻¹ L_AV to the newest members, by forward substitution."""
+        kept = self._projections.array
+        new = self.members[len(kept) :]
+        if not len(new):
+            return
+        links = self._factor.array[len(kept) :, : len(kept)]
+        inverse = self._inverse.array[len(kept) :, len(kept) :]
+
+        def project(span: slice) -> Array:
+            return (self._function.between(span, new) - (links @ kept[:, span]).T) @ inverse.T
+
+        projections = map_rows(project, self._size, max(len(new), self._function.kernel.pair_cost))
+        self._projections = self._projections.extended(projections.T)
+        self._explained = self._explained + squared_norms(projections)

@@ -1,0 +1,94 @@
+"""A weighted sum of functions."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices
+from smisum.errors import InputError
+from smisum.functions.base import SetFunction, State, Traits
+from smisum.similarity.bands import Estimate
+
+# Terms that agree this closely cancel exactly. What is left of them is rounding, not gain.
+_CANCELLATION = 1e-12
+
+
+class Mixture(SetFunction):
+    """Σ weight · f(A). A negative weight forfeits every trait."""
+
+    def __init__(self, parts: Sequence[tuple[float, SetFunction]]) -> None:
+        self.parts = [(weight, function) for weight, function in parts if weight != 0]
+        each = [function.traits for _, function in self.parts]
+        positive = all(weight > 0 for weight, _ in self.parts)
+        monotone = positive and all(traits.monotone for traits in each)
+        filling = positive and all(traits.monotone or traits.fills_budget for traits in each)
+        self.traits = Traits(
+            monotone=monotone,
+            submodular=positive and all(traits.submodular for traits in each),
+            submodular_mi=positive and all(traits.submodular_mi for traits in each),
+            fills_budget=filling and not monotone,
+            pairwise=all(traits.pairwise for traits in each),
+        )
+
+    def value(self, items: Indices) -> float:
+        terms = [np.array([weight * function.value(items)]) for weight, function in self.parts]
+        return float(_total(terms)[0])
+
+    def start(self) -> State:
+        return _SumState([(weight, function.start()) for weight, function in self.parts])
+
+
+class _SumState(State):
+    def __init__(self, parts: list[tuple[float, State]]) -> None:
+        self._parts = parts
+        super().__init__()
+
+    def gains(self, items: Indices) -> Floats:
+        return _total([weight * state.gains(items) for weight, state in self._parts])
+
+    def losses(self) -> Floats:
+        return _total([weight * state.losses() for weight, state in self._parts])
+
+    def estimates(self) -> Estimate | None:
+        estimates = [state.estimates() for _, state in self._parts]
+        if (some := next(filter(None, estimates), None)) is None:
+            return None
+        outsiders = np.delete(np.arange(len(some.values)), self.members)
+        terms, error = [], 0.0
+        for (weight, state), estimate in zip(self._parts, estimates, strict=True):
+            # A part with no estimates has cheap gains, so those stand in.
+            values = state.gains(outsiders) if estimate is None else estimate.values[outsiders]
+            terms.append(weight * values)
+            error += 0 if estimate is None else abs(weight) * estimate.error
+        total = np.zeros(len(some.values))
+        total[outsiders] = _total(terms)
+        return Estimate(total, error)
+
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._parts = [(weight, state.copy()) for weight, state in self._parts]
+        return twin
+
+    def _absorb(self, items: Indices) -> None:
+        for _, state in self._parts:
+            state.add(items)
+
+    def _release(self, item: int) -> None:
+        for _, state in self._parts:
+            state.remove(item)
+
+
+def _total(terms: list[Floats]) -> Floats:
+    stacked = np.array(terms)
+    if np.isfinite(stacked).all():
+        total = stacked.sum(axis=0)
+        return np.where(abs(total) > _CANCELLATION * abs(stacked).max(axis=0), total, 0.0)
+    # Only a determinant of zero is infinite, and a set that has one is out of the question.
+    impossible = np.isneginf(stacked).any(axis=0)
+    if np.isposinf(stacked[:, ~impossible]).any():
+        raise InputError(
+            "log_det: with ridge 0, a summary that spans a query item has infinite mutual "
+            "information. Set function.ridge above 0."
+        )
+    return np.where(impossible, -np.inf, _total(list(np.where(impossible, 0.0, stacked))))

@@ -1,0 +1,43 @@
+"""A plain sum of scores."""
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices
+from smisum.functions.base import SetFunction, State, Traits
+from smisum.functions.ground import FunctionSettings, Ground
+
+
+class ModularSettings(FunctionSettings, frozen=True, tag="modular"):
+    """The highest scores in a column, with no regard to repetition: Σ_a w_a."""
+
+    column: str
+
+    def build(self, ground: Ground) -> SetFunction:
+        return Modular(ground.column(self.column, outside=0.0))
+
+    def metadata_columns(self) -> list[str]:
+        return [self.column]
+
+
+class Modular(SetFunction):
+    def __init__(self, scores: Floats) -> None:
+        self.scores = scores
+        self.traits = Traits(bool(np.all(scores >= 0)), submodular=True, submodular_mi=True)
+
+    def value(self, items: Indices) -> float:
+        return float(self.scores[items].sum())
+
+    def start(self) -> State:
+        return _ScoreState(self.scores)
+
+
+class _ScoreState(State):
+    def __init__(self, scores: Floats) -> None:
+        self._scores = scores
+        super().__init__()
+
+    def gains(self, items: Indices) -> Floats:
+        return self._scores[items]
+
+    def losses(self) -> Floats:
+        return self._scores[self.members]

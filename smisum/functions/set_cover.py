@@ -1,0 +1,22 @@
+"""Weighted set cover: probabilistic set cover in which every chance is 0 or 1."""
+
+import numpy as np
+
+from smisum.compute.arrays import Matrix, map_entries
+from smisum.functions.base import SetFunction
+from smisum.functions.ground import FunctionSettings, Ground, Weights
+from smisum.functions.probabilistic_set_cover import ProbabilisticSetCover
+
+
+class SetCoverSettings(FunctionSettings, frozen=True, tag="set_cover"):
+    """The total weight of the tags or columns in which some pick is above 0."""
+
+    weights: Weights = None
+
+    def build(self, ground: Ground) -> SetFunction:
+        return SetCover(ground.points, ground.feature_weights(self.weights))
+
+
+class SetCover(ProbabilisticSetCover):
+    def chances(self, rows: Matrix) -> Matrix:
+        return map_entries(rows, lambda values, _: (values > 0).astype(np.float64))

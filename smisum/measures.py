@@ -1,0 +1,128 @@
+"""Conditional gain and mutual information, as set functions made from any other.
+
+Conditional mutual information needs nothing of its own: I(·; Q | P) is the mutual information of
+the conditioned function (Lemma 3).
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices, without
+from smisum.functions.base import SetFunction, State, Traits
+from smisum.functions.mixture import Mixture
+from smisum.similarity.bands import Estimate
+
+
+def conditional_gain(function: SetFunction, given: Indices) -> SetFunction:
+    """f(· | given), in the fastest form there is."""
+    if not len(given):
+        return function
+    if type(function) is Mixture:
+        return Mixture([(weight, conditional_gain(part, given)) for weight, part in function.parts])
+    return function.closed_conditional(given) or ConditionalGain(function, given)
+
+
+def mutual_information(function: SetFunction, query: Indices, *, disjoint: bool) -> SetFunction:
+    """I(·; query), in the fastest form there is. `disjoint` promises no query item is picked."""
+    if type(function) is Mixture:
+        return Mixture(
+            [
+                (weight, mutual_information(part, query, disjoint=disjoint))
+                for weight, part in function.parts
+            ]
+        )
+    return function.closed_information(query) or MutualInformation(
+        function, query, disjoint=disjoint
+    )
+
+
+class ConditionalGain(SetFunction):
+    """f(A | P) = f(A ∪ P) − f(P), equation 2."""
+
+    def __init__(self, function: SetFunction, given: Indices) -> None:
+        self._function = function
+        self._given = given
+        self.traits = function.traits_given(given)
+
+    @cached_property
+    def _given_value(self) -> float:
+        return self._function.value(self._given)
+
+    @cached_property
+    def _given_state(self) -> State:
+        state = self._function.start()
+        state.add(self._given)
+        return state
+
+    def value(self, items: Indices) -> float:
+        union = np.concatenate([self._given, without(items, self._given)])
+        return self._function.value(union) - self._given_value
+
+    def start(self) -> State:
+        return _ConditionalState(self._given_state.copy())
+
+    def traits_given(self, items: Indices) -> Traits:
+        return self._function.traits_given(np.union1d(self._given, items))
+
+
+class MutualInformation(Mixture):
+    """I(A; Q) = f(A) − f(A | Q), equation 3."""
+
+    def __init__(self, function: SetFunction, query: Indices, *, disjoint: bool) -> None:
+        super().__init__([(1, function), (-1, ConditionalGain(function, query))])
+        # Submodularity makes every gain non-negative but a query item's own, which is f's gain.
+        base = function.traits
+        monotone = base.submodular and (base.monotone or disjoint)
+        self.traits = replace(
+            self.traits,
+            monotone=monotone,
+            submodular=base.submodular_mi,
+            fills_budget=base.fills_budget and not monotone,
+        )
+
+
+class _ConditionalState(State):
+    """A state that starts out holding the given items, which then add and take away nothing."""
+
+    def __init__(self, inner: State) -> None:
+        self._inner = inner
+        self._given = inner.members
+        # The last entry answers for every higher index.
+        self._is_new = np.ones(self._given.max(initial=0) + 2, dtype=bool)
+        self._is_new[self._given] = False
+        super().__init__()
+
+    def _new(self, items: Indices) -> Indices:
+        return np.flatnonzero(self._is_new.take(items, mode="clip"))
+
+    def gains(self, items: Indices) -> Floats:
+        gains, new = np.zeros(len(items)), self._new(items)
+        gains[new] = self._inner.gains(items[new])
+        return gains
+
+    def losses(self) -> Floats:
+        losses = np.zeros(len(self.members))
+        losses[self._new(self.members)] = self._inner.losses()[len(self._given) :]
+        return losses
+
+    def estimates(self) -> Estimate | None:
+        if (estimate := self._inner.estimates()) is None:
+            return None
+        values = estimate.values.copy()
+        values[self._given[self._given < len(values)]] = 0
+        return Estimate(values, estimate.error)
+
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._inner = self._inner.copy()
+        return twin
+
+    def _absorb(self, items: Indices) -> None:
+        self._inner.add(items[self._new(items)])
+
+    def _release(self, item: int) -> None:
+        if item not in self._given:
+            self._inner.remove(item)

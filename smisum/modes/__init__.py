@@ -1,0 +1,1 @@
+"""Each problem in the papers, as an objective for the optimizers."""

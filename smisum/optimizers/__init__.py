@@ -1,0 +1,1 @@
+"""Maximization algorithms. They know gains and traits, and never which function it is."""

@@ -1,0 +1,61 @@
+"""What a run returns. The JSON files are these types, field for field."""
+
+from typing import Any
+
+import msgspec
+
+from smisum.optimizers.problem import Guarantee, StopReason
+
+FORMAT = 1
+
+
+class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Each is None, and left out of the JSON, when the spec lacks what it needs."""
+
+    vrouge: float | None = None
+    vrouge_precision: float | None = None
+    query_representation: float | None = None
+    private_representation: float | None = None
+    labels: dict[str, int] | None = None
+
+    def __getitem__(self, name: str) -> Any:
+        return msgspec.to_builtins(self)[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in msgspec.to_builtins(self)
+
+
+class _Document(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(msgspec.to_builtins(self))
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
+
+
+class Result(_Document, kw_only=True):
+    """A summary, as `select` made it."""
+
+    indices: list[int]
+    ids: list[str] | None
+    gains: list[float]
+    value: float
+    metrics: Metrics
+    stop_reason: StopReason
+    notes: list[str]
+    optimizer: str
+    """The optimizer that ran, which `auto` chooses."""
+    guarantee: Guarantee | None
+    spec: dict[str, Any]
+
+
+class Evaluation(_Document, kw_only=True):
+    """The scores of a selection made anywhere."""
+
+    size: int
+    value: float
+    metrics: Metrics
+    notes: list[str]
+    spec: dict[str, Any]

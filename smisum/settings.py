@@ -1,0 +1,25 @@
+"""Base types for everything a spec can set. Settings are immutable and hold no run state."""
+
+from typing import Annotated, ClassVar
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+NonNegative = Annotated[float, Meta(ge=0)]
+Share = Annotated[float, Meta(gt=0, le=1)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A mapping in a spec."""
+
+    shorthand: ClassVar[str | None] = None
+    """The key that a bare value, in place of the mapping, stands for."""
+
+
+class Choice(Settings, frozen=True, tag_field="name"):
+    """One of several alternatives, written `name` or `{name: ..., parameter: ...}`."""
+
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)

@@ -1,0 +1,113 @@
+"""The Gaussian (RBF) similarity, exp(−‖x − y‖² / 2σ²)."""
+
+from functools import cached_property
+
+import numpy as np
+
+from smisum.compute import arrays
+from smisum.compute.arrays import Array, Floats, Indices, Matrix, Rows, Singles
+from smisum.compute.points import Points
+from smisum.settings import Positive
+from smisum.similarity.kernel import (
+    SINGLE_ROUNDING,
+    Kernel,
+    SimilaritySettings,
+    dot_product_error,
+)
+
+_SCALE_SAMPLE = 512
+# ‖x − y‖² = ‖x‖² + ‖y‖² − 2x·y cancels far from the centre. These say how far is too far.
+_WORST_SINGLE_ERROR = 1e-4
+_FARTHEST_HALF_SQUARE = 1e4
+
+
+class RbfSettings(SimilaritySettings, frozen=True, tag="rbf"):
+    """Closeness by distance. Suits measurements and few columns."""
+
+    bandwidth: Positive | None = None
+
+    def completed(self, points: Points) -> "RbfSettings":
+        return RbfSettings(bandwidth=self.bandwidth or median_distance(points))
+
+    def build(self, points: Points) -> Kernel:
+        return Rbf(points, self.bandwidth or median_distance(points))
+
+
+class Rbf(Kernel):
+    def __init__(self, points: Points, bandwidth: float) -> None:
+        self.size = points.size
+        self.pair_cost = points.row_length
+        self._points = points
+        self._bandwidth = bandwidth
+        self._centre = _centre(_spread_sample(points))
+        self._half_squares = points.map(lambda rows: arrays.squared_norms(self._rescale(rows)) / 2)
+        reach = float(self._half_squares[: self.size].max())
+        error = dot_product_error(points.row_length) * (1 + 2 * reach)
+        self._singles_suffice = error <= _WORST_SINGLE_ERROR
+        self.error = error if self._singles_suffice else SINGLE_ROUNDING
+        self._has_far_points = self._half_squares.max() > _FARTHEST_HALF_SQUARE
+
+    def _rescale(self, rows: Matrix) -> Matrix:
+        return (rows if self._centre is None else rows - self._centre) / self._bandwidth
+
+    @cached_property
+    def _singles(self) -> tuple[Matrix, Singles]:
+        rescaled = self._points.to_singles(lambda span: self._rescale(self._points[span]))
+        return rescaled, self._half_squares[: self.size].astype(np.float32)
+
+    def exact(self, rows: Rows, items: Rows) -> Floats:
+        left, right = self._points[rows], self._points[items]
+        block = arrays.dot_products(self._rescale(left), self._rescale(right))
+        _to_exponents(block, self._half_squares[rows], self._half_squares[items])
+        if self._has_far_points:
+            from scipy.spatial.distance import cdist
+
+            far_rows = np.flatnonzero(self._half_squares[rows] > _FARTHEST_HALF_SQUARE)
+            far_items = np.flatnonzero(self._half_squares[items] > _FARTHEST_HALF_SQUARE)
+            distances = cdist(arrays.dense(left[far_rows]), arrays.dense(right[far_items]))
+            block[np.ix_(far_rows, far_items)] = -0.5 * (distances / self._bandwidth) ** 2
+        return np.exp(np.minimum(block, 0, out=block), out=block)
+
+    def estimate(self, rows: Rows, items: Rows, out: Singles | None = None) -> Singles:
+        if not self._singles_suffice:
+            return self.exact(rows, items).astype(np.float32)
+        rescaled, half_squares = self._singles
+        block = arrays.dot_products(rescaled[rows], rescaled[items], out)
+        _to_exponents(block, half_squares[rows], half_squares[items])
+        return np.exp(block, out=block)
+
+    def diagonal(self, items: Indices) -> Floats:
+        return np.ones(len(items))
+
+
+def median_distance(points: Points) -> float:
+    """The median distance between differing rows of an evenly spaced sample; 1 if none differ."""
+    sample = _spread_sample(points)
+    if (centre := _centre(sample)) is not None:
+        sample = sample - centre
+    squares = arrays.squared_norms(sample)
+    magnitudes = squares[:, None] + squares
+    squared = magnitudes - 2 * arrays.dot_products(sample, sample)
+    differing = squared[squared > 1e-12 * magnitudes]
+    if len(differing):
+        return float(np.sqrt(np.median(differing)))
+    # The sample is one row repeated, so any other row gives the only scale there is.
+    spread = points.map(
+        lambda rows: arrays.squared_norms(rows if centre is None else rows - centre)
+    )
+    return float(np.sqrt(spread[: points.size].max())) or 1.0
+
+
+def _spread_sample(points: Points) -> Matrix:
+    count = min(points.size, _SCALE_SAMPLE)
+    return points[np.arange(count) * points.size // count]
+
+
+def _centre(sample: Matrix) -> Floats | None:
+    """The median, which outliers cannot drag away. Sparse rows stay put, to stay sparse."""
+    return None if arrays.is_sparse(sample) else np.median(sample, axis=0)
+
+
+def _to_exponents(products: Array, row_half_squares: Array, item_half_squares: Array) -> None:
+    products -= row_half_squares[:, None]
+    products -= item_half_squares
