@@ -13,7 +13,7 @@ import numpy as np
 from smisum.compute.arrays import Floats, Indices, without
 from smisum.functions.base import SetFunction, State, Traits
 from smisum.functions.mixture import Mixture
-from smisum.similarity.bands import Estimate
+from smisum.similarity.tracking import Estimate
 
 
 def conditional_gain(function: SetFunction, given: Indices) -> SetFunction:

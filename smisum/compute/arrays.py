@@ -39,6 +39,11 @@ def dense(matrix: Matrix) -> Array:
     return array
 
 
+def take_rows(matrix: Matrix, rows: Rows) -> Matrix:
+    """`matrix[rows]`, by the faster route where there is one."""
+    return matrix[rows] if isinstance(rows, slice) or is_sparse(matrix) else matrix.take(rows, 0)
+
+
 def stored_entries(matrix: Matrix) -> Array:
     entries: Array = matrix.data if is_sparse(matrix) else matrix
     return entries

@@ -26,7 +26,7 @@ class Points:
     def __getitem__(self, items: Rows) -> Matrix:
         """The rows of `items` in float64. Do not write to them: they may be the user's own."""
         if self._outside is None or (isinstance(items, slice) and items.stop <= self.size):
-            return self.matrix[items].astype(np.float64, copy=False)
+            return arrays.take_rows(self.matrix, items).astype(np.float64, copy=False)
         items = arrays.expand(items)
         rows = self.matrix[np.minimum(items, self.size - 1)].astype(np.float64, copy=False)
         beyond = items >= self.size

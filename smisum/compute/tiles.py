@@ -6,11 +6,12 @@ while BLAS is held to one thread, which keeps all cores busy through both kinds 
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,8 +23,14 @@ TILE_CELLS = 1 << 18
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
+
+class _Helpers(NamedTuple):
+    pool: ThreadPoolExecutor
+    threads: int
+
+
 # Pool threads start with an empty context, so work nested inside a tile runs inline.
-_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+_helpers: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
 _per_thread = threading.local()
 
 
@@ -62,19 +69,51 @@ def thread_count() -> int:
 @contextmanager
 def all_cores() -> Iterator[None]:
     """Run the tiles of the enclosed work in parallel."""
-    with _single_threaded_blas, ThreadPoolExecutor(thread_count()) as pool:
-        token = _pool.set(pool)
+    threads = thread_count()
+    with _single_threaded_blas, ThreadPoolExecutor(threads) as pool:
+        token = _helpers.set(_Helpers(pool, threads - 1))
         try:
             yield
         finally:
-            _pool.reset(token)
+            _helpers.reset(token)
 
 
-def run_all(work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
-    pool = _pool.get()
-    if pool is None or len(tasks) < 2:
+def run_all(
+    work: Callable[[Task], Outcome], tasks: Sequence[Task], *, inline: bool = False
+) -> list[Outcome]:
+    """The outcomes in order. This thread works too, and `inline` has it work alone."""
+    helpers = _helpers.get()
+    if inline or helpers is None or len(tasks) < 2:
         return [work(task) for task in tasks]
-    return list(pool.map(work, tasks))
+    waiting = deque(enumerate(tasks))
+    outcomes: dict[int, Outcome] = {}
+
+    def work_through() -> None:
+        try:
+            while task := _take(waiting):
+                outcomes[task[0]] = work(task[1])
+        finally:
+            waiting.clear()  # An error or Ctrl-C in one thread stops the others.
+
+    started = [
+        helpers.pool.submit(work_through) for _ in range(min(helpers.threads, len(tasks) - 1))
+    ]
+    token = _helpers.set(None)
+    try:
+        work_through()
+    finally:
+        _helpers.reset(token)
+    for helper in started:
+        if not helper.cancel():
+            helper.result()
+    return [outcomes[position] for position in range(len(tasks))]
+
+
+def _take(waiting: deque[Task]) -> Task | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def spans(length: int, longest: int) -> list[slice]:

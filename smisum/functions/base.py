@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from smisum.compute.arrays import Floats, Indices, as_indices
-from smisum.similarity.bands import Estimate
+from smisum.similarity.tracking import Estimate
 
 
 @dataclass(frozen=True)

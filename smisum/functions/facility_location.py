@@ -6,8 +6,9 @@ from smisum.compute.arrays import Array, Floats, Indices, as_indices
 from smisum.compute.tiles import map_rows
 from smisum.functions.base import COVERAGE, SetFunction, State
 from smisum.functions.ground import FunctionSettings, Ground
-from smisum.similarity.bands import Band, Estimate, TrackedSums, track
+from smisum.similarity.bands import Band
 from smisum.similarity.kernel import Kernel
+from smisum.similarity.tracking import Estimate, TrackedSums, track
 
 
 class FacilityLocationSettings(FunctionSettings, frozen=True, tag="facility_location"):

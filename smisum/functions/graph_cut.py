@@ -11,8 +11,9 @@ from smisum.functions.base import SetFunction, State, Traits
 from smisum.functions.ground import FunctionSettings, Ground
 from smisum.functions.modular import Modular
 from smisum.settings import NonNegative
-from smisum.similarity.bands import Band, Estimate, TrackedSums
+from smisum.similarity.bands import Band
 from smisum.similarity.kernel import Kernel
+from smisum.similarity.tracking import Estimate, track
 
 
 class GraphCutSettings(FunctionSettings, frozen=True, tag="graph_cut"):
@@ -65,7 +66,7 @@ class GraphCut(SetFunction):
     def first_gains(self) -> Estimate:
         kernel = self.kernel
         whole = Band(kernel, np.zeros(kernel.size), np.full(kernel.size, kernel.peak))
-        reach = TrackedSums.of(whole).estimate
+        reach = track(None, whole).estimate
         values = self.typicality * reach.values - kernel.diagonal(np.arange(kernel.size))
         return Estimate(values, self.typicality * reach.error)
 

@@ -8,7 +8,7 @@ import numpy as np
 from smisum.compute.arrays import Floats, Indices
 from smisum.errors import InputError
 from smisum.functions.base import SetFunction, State, Traits
-from smisum.similarity.bands import Estimate
+from smisum.similarity.tracking import Estimate
 
 # Terms that agree this closely cancel exactly. What is left of them is rounding, not gain.
 _CANCELLATION = 1e-12

@@ -10,8 +10,9 @@ from smisum.compute.tiles import map_rows
 from smisum.functions.base import SetFunction, State, Traits
 from smisum.functions.ground import FunctionSettings, Ground
 from smisum.settings import Share
-from smisum.similarity.bands import Band, Estimate, TrackedSums, track
+from smisum.similarity.bands import Band
 from smisum.similarity.kernel import Kernel
+from smisum.similarity.tracking import Estimate, TrackedSums, track
 
 
 class SaturatedCoverSettings(FunctionSettings, frozen=True, tag="saturated_cover"):
@@ -75,7 +76,7 @@ class _RoomState(State):
         overflow = Band(kernel, self._band.high, np.full(kernel.size, kernel.peak))
         # While most rows have room for any item, it is cheaper to count what does not fit.
         if totals is not None and len(overflow.open_rows) < len(self._band.open_rows):
-            return np.subtract(totals[items], overflow.exact_sums(items))
+            return totals[items] - overflow.exact_sums(items)
         return self._band.exact_sums(items)
 
     def estimates(self) -> Estimate:
@@ -86,7 +87,7 @@ class _RoomState(State):
         def tile_losses(span: slice) -> Array:
             surplus = np.maximum(-self._room[span, None], 0)
             needed = self._kernel.exact(span, self.members) - surplus
-            return np.maximum(needed, 0).sum(axis=0, keepdims=True)
+            return np.asarray(np.maximum(needed, 0).sum(axis=0, keepdims=True))
 
         width = max(len(self.members), self._kernel.pair_cost)
         return np.asarray(map_rows(tile_losses, self._kernel.size, width).sum(axis=0))

@@ -10,21 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from smisum.compute.arrays import Array, Floats, Indices, row_maxima
-from smisum.compute.tiles import TILE_CELLS, map_rows, run_all, scratch, spans
-from smisum.similarity.kernel import SINGLE_ROUNDING, Kernel
+from smisum.compute.tiles import map_rows, run_all, spans
+from smisum.similarity.kernel import Kernel
 
 # A band narrower than this share of the peak is rounding, left where two equal values meet.
 _EMPTY_BAND = 1e-13
-_ROWS_PER_TILE = 256
+_FEWEST_CELLS_TO_SCREEN = 1 << 15
 _ITEMS_PER_BATCH = 128
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value for every item of the collection, each right to within `error`."""
-
-    values: Floats
-    error: float
 
 
 @dataclass(frozen=True)
@@ -42,15 +34,19 @@ class Band:
     def reached_rows(self, items: Indices) -> Indices:
         """The open rows at which one of these items may top `low`."""
         kernel, rows = self.kernel, self.open_rows
-        few = 4 * len(rows) < kernel.size or len(rows) * kernel.pair_cost < TILE_CELLS // 8
+        few = len(rows) * kernel.pair_cost < _FEWEST_CELLS_TO_SCREEN
         if few or not 0 < len(items) <= _ITEMS_PER_BATCH or items.max() >= kernel.size:
             return rows
+        tiling, bar = kernel.tiling, self.low[rows] - kernel.error
+        near = tiling.maxima[np.unique(tiling.block_of[items])].max(axis=0)[rows] > bar
+        rows, bar = rows[near], bar[near]
         best = map_rows(
-            lambda span: row_maxima(kernel.estimate(span, items)),
-            kernel.size,
-            max(len(items), kernel.pair_cost // 16),
+            lambda span: row_maxima(kernel.estimate(rows[span], items)),
+            len(rows),
+            max(len(items), kernel.pair_cost // 2),
         )
-        return np.compress((best > self.low - kernel.error)[rows], rows)
+        reached: Indices = rows[best > bar]
+        return reached
 
     def exact_sums(self, items: Indices) -> Floats:
         return np.concatenate(
@@ -65,78 +61,9 @@ class Band:
         def tile_sums(span: slice) -> Array:
             tile_rows = rows[span]
             block = self.kernel.exact(tile_rows, items)
-            low = self.low[tile_rows, None]
-            np.clip(block, low, self.high[tile_rows, None], out=block)
-            block -= low
-            return block.sum(axis=0, keepdims=True)
+            np.minimum(block, self.high[tile_rows, None], out=block)
+            block -= self.low[tile_rows, None]
+            return np.asarray(block.clip(0, np.inf, out=block).sum(axis=0, keepdims=True))
 
         width = max(len(items), self.kernel.pair_cost)
         return np.asarray(map_rows(tile_sums, len(rows), width).sum(axis=0))
-
-
-@dataclass(frozen=True)
-class TrackedSums:
-    """Float32 sums of a band for every item, kept up to date as the band moves.
-
-    A pick moves few rows, and only those are recomputed: about four passes over the kernel for
-    100 picks, where lazy evaluation alone takes five on clustered data and sixteen on noise.
-    """
-
-    band: Band
-    estimate: Estimate
-
-    @classmethod
-    def of(cls, band: Band) -> "TrackedSums":
-        kernel, rows = band.kernel, band.open_rows
-        sums = _signed_sums(kernel, rows, band.low[rows], band.high[rows])
-        return cls(band, Estimate(sums, _error(kernel, len(rows))))
-
-    def moved_to(self, band: Band) -> "TrackedSums":
-        old = self.band
-        lows, highs = np.flatnonzero(old.low != band.low), np.flatnonzero(old.high != band.high)
-        if len(lows) + len(highs) >= len(band.open_rows):
-            return TrackedSums.of(band)
-        change = _signed_sums(
-            band.kernel,
-            rows=np.concatenate([lows, highs]),
-            start=np.concatenate([band.low[lows], old.high[highs]]),
-            stop=np.concatenate([old.low[lows], band.high[highs]]),
-        )
-        widened = int(np.count_nonzero((band.low < old.low) | (band.high > old.high)))
-        error = self.estimate.error + _error(band.kernel, widened)
-        return TrackedSums(band, Estimate(self.estimate.values + change, error))
-
-
-def track(sums: TrackedSums | None, band: Band) -> TrackedSums:
-    """The tracked sums of `band`, reusing earlier ones where there are any."""
-    if sums is None:
-        return TrackedSums.of(band)
-    return sums if sums.band is band else sums.moved_to(band)
-
-
-def _error(kernel: Kernel, rows: int) -> float:
-    """Rounding in what these rows add to a sum, and as much again for taking it back later."""
-    return 2 * rows * (kernel.error + 4 * SINGLE_ROUNDING * kernel.peak)
-
-
-def _signed_sums(kernel: Kernel, rows: Indices, start: Floats, stop: Floats) -> Floats:
-    """For every item, Σ min(s, stop) − min(s, start) over the rows, in float32 tiles."""
-    sums = np.zeros(kernel.size)
-    if not len(rows):
-        return sums
-    low = np.minimum(start, stop).astype(np.float32)[:, None]
-    high = np.maximum(start, stop).astype(np.float32)[:, None]
-    signs = np.sign(stop - start).astype(np.float32)
-    row_parts = spans(len(rows), _ROWS_PER_TILE)
-
-    def add_columns(items: slice) -> None:
-        for part in row_parts:
-            out = scratch(part.stop - part.start, items.stop - items.start)
-            block = kernel.estimate(rows[part], items, out)
-            block.clip(low[part], high[part], out=block)
-            block -= low[part]
-            sums[items] += signs[part] @ block
-
-    tile_width = TILE_CELLS // min(len(rows), _ROWS_PER_TILE)
-    run_all(add_columns, spans(kernel.size, tile_width))
-    return sums

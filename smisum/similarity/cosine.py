@@ -35,6 +35,9 @@ class Cosine(Kernel):
             lambda span: arrays.scale_rows(self._points[span], self._inverse_norms[span])
         )
 
+    def _coordinates(self) -> Matrix:
+        return self._units
+
     def exact(self, rows: Rows, items: Rows) -> Floats:
         block = arrays.dot_products(self._points[rows], self._points[items])
         block *= self._inverse_norms[rows, None]
@@ -42,7 +45,8 @@ class Cosine(Kernel):
         return np.maximum(block, 0, out=block) if self._clipped else block
 
     def estimate(self, rows: Rows, items: Rows, out: Singles | None = None) -> Singles:
-        return arrays.dot_products(self._units[rows], self._units[items], out)
+        left, right = arrays.take_rows(self._units, rows), arrays.take_rows(self._units, items)
+        return arrays.dot_products(left, right, out)
 
     def diagonal(self, items: Indices) -> Floats:
         return (self._inverse_norms[items] > 0).astype(np.float64)

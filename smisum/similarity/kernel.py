@@ -1,13 +1,15 @@
 """The seam through which every similarity is read."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices, Rows, Singles
+from smisum.compute.arrays import Array, Floats, Indices, Matrix, Rows, Singles
 from smisum.compute.points import Points
 from smisum.compute.tiles import map_rows, spans
 from smisum.settings import Choice
+from smisum.similarity.tiling import Tiling
 
 SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
 
@@ -49,6 +51,14 @@ class Kernel(ABC):
     def signed(self) -> "Kernel":
         """The form that determinants need, which may have negative entries."""
         return self
+
+    @cached_property
+    def tiling(self) -> Tiling:
+        return Tiling(self.size, self._coordinates())
+
+    def _coordinates(self) -> Matrix | None:
+        """Float32 rows that lie close together where the items are similar, if there are any."""
+        return None
 
     def maxima(self, rows: Indices, items: Indices) -> Floats:
         """Each row's similarity to its best item; zero with no items."""

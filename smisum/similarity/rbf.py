@@ -55,6 +55,9 @@ class Rbf(Kernel):
         rescaled = self._points.to_singles(lambda span: self._rescale(self._points[span]))
         return rescaled, self._half_squares[: self.size].astype(np.float32)
 
+    def _coordinates(self) -> Matrix | None:
+        return self._singles[0] if self._singles_suffice else None
+
     def exact(self, rows: Rows, items: Rows) -> Floats:
         left, right = self._points[rows], self._points[items]
         block = arrays.dot_products(self._rescale(left), self._rescale(right))
@@ -72,7 +75,8 @@ class Rbf(Kernel):
         if not self._singles_suffice:
             return self.exact(rows, items).astype(np.float32)
         rescaled, half_squares = self._singles
-        block = arrays.dot_products(rescaled[rows], rescaled[items], out)
+        left, right = arrays.take_rows(rescaled, rows), arrays.take_rows(rescaled, items)
+        block = arrays.dot_products(left, right, out)
         _to_exponents(block, half_squares[rows], half_squares[items])
         return np.exp(block, out=block)
 

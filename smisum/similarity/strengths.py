@@ -1,9 +1,12 @@
 """The strengths η and ν, which multiply similarities between the collection and outside items."""
 
+from functools import cached_property
+
 import numpy as np
 
 from smisum.compute.arrays import Floats, Indices, Rows, Singles, expand
 from smisum.similarity.kernel import Kernel
+from smisum.similarity.tiling import Tiling
 
 
 class Strengthened(Kernel):
@@ -17,6 +20,10 @@ class Strengthened(Kernel):
         self._base = base
         self._sources = np.concatenate([np.arange(base.size), sources])
         self._strengths = np.concatenate([np.ones(base.size), strengths])
+
+    @cached_property
+    def tiling(self) -> Tiling:
+        return self._base.tiling
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
         rows, items = expand(rows), expand(items)

@@ -1,0 +1,50 @@
+"""Blocks of similar items, and how close each row comes to each block.
+
+Once a row is covered better than a block could cover it, that tile of the kernel never matters
+again. On real data this skips most of the kernel after the first few picks.
+"""
+
+import numpy as np
+
+from smisum.compute.arrays import Indices, Matrix, Rows, Singles, is_sparse
+from smisum.compute.tiles import spans
+
+_SMALLEST_BLOCK = 512
+_MOST_BLOCKS = 128
+_UNSORTED_BLOCK = 1024
+_DIRECTION_SAMPLE = 128
+
+
+class Tiling:
+    def __init__(self, size: int, coordinates: Matrix | None) -> None:
+        """Without dense coordinates to sort them by, the items stay in their own order."""
+        self.blocks: list[Rows]
+        if coordinates is None or is_sparse(coordinates):
+            self.blocks = [*spans(size, max(_UNSORTED_BLOCK, size // _MOST_BLOCKS))]
+        else:
+            count = min(max(1, size // _SMALLEST_BLOCK), _MOST_BLOCKS)
+            self.blocks = [*_bisect(coordinates, np.arange(size), count)]
+        self.block_of = np.empty(size, dtype=np.intp)
+        for number, block in enumerate(self.blocks):
+            self.block_of[block] = number
+        self.sizes = np.bincount(self.block_of)
+        self.maxima: Singles = np.full((len(self.blocks), size), np.inf, dtype=np.float32)
+        """Blocks × rows: the highest estimate in the tile, or infinity until it is measured."""
+
+
+def _bisect(coordinates: Singles, items: Indices, count: int) -> list[Indices]:
+    """Split across the direction of most spread, until there are `count` equal blocks."""
+    if count == 1:
+        return [np.sort(items)]
+    sample = coordinates[items[:: max(1, len(items) // _DIRECTION_SAMPLE)]]
+    sample = sample - sample.mean(axis=0)
+    direction = sample[0]
+    for _ in range(4):
+        direction = sample.T @ (sample @ direction)
+        direction /= np.linalg.norm(direction) or 1
+    ordered = items[np.argsort(coordinates[items] @ direction)]
+    left = count // 2
+    cut = len(items) * left // count
+    return _bisect(coordinates, ordered[:cut], left) + _bisect(
+        coordinates, ordered[cut:], count - left
+    )
