@@ -25,7 +25,8 @@ def select(
 
     Args:
         features: A path, a NumPy or SciPy sparse array, or a DataFrame; one row an item.
-        spec: A spec or an earlier result, as a file or a mapping. Keywords override it.
+        spec: A spec or an earlier result, as a file or a mapping. Keywords other than None
+            override it.
         progress: Called with the number of picks made and the number expected.
         **keys: Any keys of a spec, such as `budget=10` or `query={"where": {"label": "dog"}}`.
 
@@ -60,4 +61,5 @@ def evaluate(
 
 
 def _overrides(features: Any, keys: dict[str, Any]) -> list[Override]:
-    return list((keys if features is None else keys | {"features": features}).items())
+    keys = keys if features is None else keys | {"features": features}
+    return [(key, value) for key, value in keys.items() if value is not None]

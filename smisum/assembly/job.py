@@ -91,11 +91,21 @@ class Job:
                     f"{key}.strength: it multiplies similarities, and {self.function.name} uses "
                     "none. Remove the key, or use facility_location."
                 )
-        if self._wants_lookalikes_out and self._uses_similarity:
-            shape = len(self.sets.members["private"]), len(self.collection), self.budget
-            parts = [leaf for leaf in leaves(self.function) if leaf.uses_similarity]
-            strengths["private"] = min(leaf.lookalike_strength(*shape) for leaf in parts)
+        if self._wants_lookalikes_out:
+            strengths["private"] = self._lookalike_strength()
         return strengths
+
+    def _lookalike_strength(self) -> float:
+        shape = len(self.sets.members["private"]), len(self.collection), self.budget
+        parts = [leaf for leaf in leaves(self.function) if leaf.uses_similarity]
+        strengths = [leaf.lookalike_strength(*shape) for leaf in parts]
+        if strengths and None not in strengths:
+            return min(filter(None, strengths))
+        self.notes.append(
+            f"{self.function.name} keeps out the private items and their copies, but it only "
+            "discourages look-alikes. facility_location keeps those out too."
+        )
+        return 1.0
 
     def _ground(self, view: View) -> ViewGround:
         return ViewGround(view, self.collection, len(self.collection), self.budget, self.strengths)

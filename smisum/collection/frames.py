@@ -55,7 +55,10 @@ def _with_text_names(frame: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list
         frame = frame.reset_index(allow_duplicates=True)
     if not names or frame.empty:
         raise InputError(f"{name}: the table is empty. Give one row for each item.")
-    names = [column or f"Unnamed: {at}" for at, column in enumerate(names)]
+    names = [
+        f"Unnamed: {at}" if _UNNAMED.fullmatch(column) else column
+        for at, column in enumerate(names)
+    ]
     if repeated := [column for column, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name}: two columns are called {repeated[0]!r}. Rename one.")
     unnamed = [column for column in names if _UNNAMED.fullmatch(column)]

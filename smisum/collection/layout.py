@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
@@ -75,7 +75,8 @@ def detect_layout(data: bytes, name: str, roles: Roles) -> Layout:
     if not body:
         raise InputError(f"{name}: there is a header and no rows. Give one row for each item.")
     names = _column_names(first, body, width)
-    return Layout(delimiter, _decimal_mark(body, delimiter), names, first, body[0].line)
+    ids_at = [at for at, column in enumerate(names) if column.casefold() == roles.id.casefold()]
+    return Layout(delimiter, _decimal_mark(body, delimiter, ids_at), names, first, body[0].line)
 
 
 def wrong_width(name: str, record: Record, width: int) -> InputError:
@@ -183,11 +184,12 @@ def _column_names(header: Record, body: list[Record], width: int) -> list[str]:
     return [*names, ""] if ends_in_delimiter else ["", *names]
 
 
-def _decimal_mark(body: list[Record], delimiter: str) -> str:
-    numbers = [cell for record in body for cell in record.cells if _NUMBER.fullmatch(cell)]
-    if any("." in number for number in numbers):
-        return "."
+def _decimal_mark(body: list[Record], delimiter: str, ids_at: Container[int] = ()) -> str:
+    cells = (cell for record in body for at, cell in enumerate(record.cells) if at not in ids_at)
+    numbers = list(filter(_NUMBER.fullmatch, cells))
     commas = [number for number in numbers if "," in number]
+    if len(commas) <= sum("." in number for number in numbers):
+        return "."
     # 1,234 could be either. Only semicolons between the cells settle that.
     certain = delimiter == ";" or not all(map(_MAY_GROUP_THOUSANDS.fullmatch, commas))
-    return "," if commas and certain else "."
+    return "," if certain else "."

@@ -20,5 +20,10 @@ class Randomness:
         """Up to `count` distinct items, in random order."""
         return self._generator.choice(items, min(count, len(items)), replace=False)
 
+    def weighted(self, weights: Floats) -> int:
+        """One position, drawn in proportion to the weights; any position if all are zero."""
+        total = weights.sum()
+        return int(self._generator.choice(len(weights), p=weights / total if total > 0 else None))
+
     def normal(self, count: int) -> Floats:
         return self._generator.standard_normal(count)

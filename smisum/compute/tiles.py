@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
@@ -34,30 +34,6 @@ _helpers: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
 _per_thread = threading.local()
 
 
-class _SingleThreadedBlas:
-    """Holds BLAS to one thread from the first of several overlapping runs to the last."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._runs = 0
-        self._restore = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._runs == 0:
-                self._restore.enter_context(threadpool_limits(1, user_api="blas"))
-            self._runs += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._runs -= 1
-            if self._runs == 0:
-                self._restore.close()
-
-
-_single_threaded_blas = _SingleThreadedBlas()
-
-
 def thread_count() -> int:
     """`OMP_NUM_THREADS` if it is set, else the cores that this process may use."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
@@ -70,7 +46,7 @@ def thread_count() -> int:
 def all_cores() -> Iterator[None]:
     """Run the tiles of the enclosed work in parallel."""
     threads = thread_count()
-    with _single_threaded_blas, ThreadPoolExecutor(threads) as pool:
+    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
         token = _helpers.set(_Helpers(pool, threads - 1))
         try:
             yield

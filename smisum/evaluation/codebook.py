@@ -21,7 +21,7 @@ class Codebook:
         self._points = points
         self.size = min(_MOST_WORDS, math.ceil(math.sqrt(points.size)))
         training = points[randomness.sample(np.arange(points.size), _TRAINING_ROWS)]
-        self._centres = arrays.dense(training[: self.size]).copy()
+        self._centres = _seed_centres(training, self.size, randomness)
         for _ in range(_ROUNDS):
             membership = (self._nearest(training) == np.arange(self.size)[:, None]).astype(float)
             counts = membership.sum(axis=1, keepdims=True)
@@ -37,3 +37,17 @@ class Codebook:
     def count_words(self, items: Indices) -> Floats:
         words = self._points.map(self._nearest, items)
         return np.bincount(words, minlength=self.size).astype(np.float64)
+
+
+def _seed_centres(rows: Matrix, count: int, randomness: Randomness) -> Floats:
+    """k-means++: each centre is drawn by its squared distance from the earlier ones."""
+    centres = [arrays.dense(rows[:1])[0]]
+    shifted = rows if arrays.is_sparse(rows) else rows - centres[0]
+    squares = arrays.squared_norms(shifted)
+    distances, latest = np.full(rows.shape[0], np.inf), 0
+    for _ in range(count - 1):
+        products = shifted @ arrays.dense(shifted[latest : latest + 1])[0]
+        distances = np.minimum(distances, np.maximum(squares + squares[latest] - 2 * products, 0))
+        latest = randomness.weighted(distances)
+        centres.append(arrays.dense(rows[latest : latest + 1])[0])
+    return np.array(centres)

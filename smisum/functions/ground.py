@@ -58,6 +58,6 @@ class FunctionSettings(Choice, frozen=True):
         """The columns that this function reads, which are therefore not features."""
         return []
 
-    def lookalike_strength(self, examples: int, size: int, budget: int) -> float:
-        """The ν that keeps look-alikes of a few private examples out of the summary."""
-        return 1.0
+    def lookalike_strength(self, examples: int, size: int, budget: int) -> float | None:
+        """The ν that keeps out look-alikes of a few private examples, if any does."""
+        return None

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices
+from smisum.compute.arrays import Floats, Indices, without
 from smisum.errors import InputError
 from smisum.functions.base import SetFunction, State, Traits
 from smisum.similarity.tracking import Estimate
@@ -54,7 +54,7 @@ class _SumState(State):
         estimates = [state.estimates() for _, state in self._parts]
         if (some := next(filter(None, estimates), None)) is None:
             return None
-        outsiders = np.delete(np.arange(len(some.values)), self.members)
+        outsiders = without(np.arange(len(some.values)), self.members)
         terms, error = [], 0.0
         for (weight, state), estimate in zip(self._parts, estimates, strict=True):
             # A part with no estimates has cheap gains, so those stand in.

@@ -26,11 +26,15 @@ class RbfSettings(SimilaritySettings, frozen=True, tag="rbf"):
 
     bandwidth: Positive | None = None
 
+    def _bandwidth(self, points: Points) -> float:
+        # At the full median distance, every pair is so similar that a query or private set blurs.
+        return self.bandwidth or median_distance(points) / 2
+
     def completed(self, points: Points) -> "RbfSettings":
-        return RbfSettings(bandwidth=self.bandwidth or median_distance(points))
+        return RbfSettings(bandwidth=self._bandwidth(points))
 
     def build(self, points: Points) -> Kernel:
-        return Rbf(points, self.bandwidth or median_distance(points))
+        return Rbf(points, self._bandwidth(points))
 
 
 class Rbf(Kernel):

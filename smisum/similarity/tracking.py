@@ -103,7 +103,7 @@ class _Strips:
         is_small = self.cells * kernel.pair_cost < _SMALLEST_SHARED_TILE * np.count_nonzero(
             self._counts
         )
-        run_all(add_block, np.flatnonzero(self._counts).tolist(), inline=is_small)
+        run_all(add_block, np.flatnonzero(self._counts).tolist(), inline=bool(is_small))
         return sums
 
 

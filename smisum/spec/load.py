@@ -86,8 +86,13 @@ def _override(keys: dict[str, Any], path: list[str], value: Any) -> None:
     if name in _SET_KEYS and name in keys and (rest or not is_null(value)):
         # A set keeps its other settings when it is given other members.
         new = {rest[0]: value} if rest else _normalized({name: value}, Path.cwd())[name]
-        if name != "private":  # There, two ways of naming it clash rather than replace.
+        if name != "private":
             _drop_other_selectors(keys[name], new)
+        elif not rest and _selectors(keys[name]) and _selectors(new):
+            raise InputError(
+                "private: the spec already has a private set, which this would drop. List all the "
+                "private items in one place."
+            )
         value = value if rest else keys[name] | new
     node: Any = keys
     for depth, key in enumerate(path):
@@ -103,10 +108,14 @@ def _override(keys: dict[str, Any], path: list[str], value: Any) -> None:
             node = node.setdefault(step, {}) if isinstance(node, dict) else node[step]
 
 
+def _selectors(item_set: dict[str, Any]) -> set[str]:
+    return item_set.keys() & Items.selectors
+
+
 def _drop_other_selectors(old: dict[str, Any], new: dict[str, Any]) -> None:
-    if named := new.keys() & Items.selectors:
-        for key in set(Items.selectors) - named:
-            old.pop(key, None)
+    if _selectors(new):
+        for key in _selectors(old) - _selectors(new):
+            del old[key]
 
 
 def _check_sources(sources: list[Source]) -> None:

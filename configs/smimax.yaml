@@ -1,0 +1,13 @@
+# The part of the collection that resembles five photos of sneakers.
+#   smisum select -c configs/smimax.yaml
+
+features: ../sample_data/fashion.npz
+mode: smimax                           # Maximizes I(A; Q) + weight * g(A).
+budget: 8
+
+query:
+  features: ../sample_data/sneakers.npy   # Items from outside the collection.
+  strength: 1                             # Higher lets more of the collection count as relevant.
+
+diversity:
+  weight: 0                            # Raise it towards 1 to bring the rest of the collection back.

@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.conformance.checks")
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty current folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def cli(folder):
+    """Runs the real command in a process of its own."""
+
+    def run(*arguments, stdin=b"", status=0):
+        done = subprocess.run(
+            [sys.executable, "-W", "error", "-m", "smisum", *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            env=os.environ | {"PYTHONUTF8": "1"},
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run

@@ -1,0 +1,105 @@
+"""The definitions, written with plain loops and whole matrices, and sharing no code with smisum."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+
+def cosine(points, signed=False):
+    points = np.asarray(points, dtype=float)
+    norms = np.linalg.norm(points, axis=1, keepdims=True)
+    units = points / np.where(norms > 0, norms, 1)
+    return units @ units.T if signed else np.maximum(units @ units.T, 0)
+
+
+def rbf(points, bandwidth):
+    points = np.asarray(points, dtype=float)
+    squared = np.array([((points - point) ** 2).sum(axis=1) for point in points])
+    return np.exp(-squared / (2 * bandwidth**2))
+
+
+def modular(scores):
+    return lambda items: sum(scores[a] for a in items)
+
+
+def set_cover(x, weights):
+    return lambda items: sum(w for c, w in enumerate(weights) if any(x[a, c] > 0 for a in items))
+
+
+def probabilistic_set_cover(x, weights):
+    return lambda items: sum(
+        w * (1 - math.prod(1 - x[a, c] for a in items)) for c, w in enumerate(weights)
+    )
+
+
+def concave_over_modular(x, weights, concave):
+    return lambda items: sum(
+        w * concave(sum(x[a, c] for a in items)) for c, w in enumerate(weights)
+    )
+
+
+def facility_location(s, size):
+    return lambda items: s[:size, sorted(items)].max(axis=1, initial=0).sum()
+
+
+def graph_cut(s, size, weight):
+    return lambda items: sum(
+        weight * s[:size, a].sum() - sum(s[a, b] for b in items) for a in items
+    )
+
+
+def saturated_cover(s, size, saturation):
+    return lambda items: np.minimum(
+        saturation * s[:size, :size].sum(axis=1), s[:size, sorted(items)].sum(axis=1)
+    ).sum()
+
+
+def log_det(s, ridge):
+    def value(items):
+        items = sorted(items)
+        return np.linalg.slogdet(s[np.ix_(items, items)] + ridge * np.eye(len(items)))[1]
+
+    return value
+
+
+def truncation(rank):
+    return lambda items: min(len(items), rank)
+
+
+def entropy(x):
+    def value(items):
+        counts = Counter(tuple(column[sorted(items)]) for column in x.T)
+        return -sum(count / x.shape[1] * math.log(count / x.shape[1]) for count in counts.values())
+
+    return value
+
+
+def information(f, query=None, private=()):
+    """I(A; Q | P) by equation 4, or f(A | P) by equation 2."""
+    p = set(private)
+    if query is None:
+        return lambda items: f({*items} | p) - f(p)
+    q = set(query)
+    return lambda items: f({*items} | p) + f(q | p) - f({*items} | q | p) - f(p)
+
+
+def greedy(f, candidates, budget, start=()):
+    picks = list(start)
+    while len(picks) < budget:
+        values = {item: f([*picks, item]) for item in candidates if item not in picks}
+        best = max(values.values())
+        picks.append(min(item for item, value in values.items() if value >= best - 1e-10))
+    return picks
+
+
+def facility_greedy(s, budget, floors=0.0, caps=np.inf):
+    """Vectorized, for collections too large for `greedy`."""
+    s = np.minimum(s, np.broadcast_to(caps, len(s))[:, None])
+    cover, picks, gains = np.zeros(len(s)) + floors, [], []
+    for _ in range(budget):
+        each = np.maximum(s - cover[:, None], 0).sum(axis=0)
+        picks.append(int(np.argmax(each >= each.max() - 1e-10)))
+        gains.append(each.max())
+        cover = np.maximum(cover, s[:, picks[-1]])
+    return picks, gains

@@ -1,0 +1,123 @@
+"""Private items are never picked, and nothing that a run gives out names them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import smisum
+from smisum import InputError
+from smisum.collection.copies import find_copies
+
+
+@pytest.fixture
+def photos(random, folder):
+    table = pd.DataFrame(random.random((12, 16)) ** 4).add_prefix("f")
+    table.iloc[1] = table.iloc[0] * (1 + 9e-5)
+    table["id"] = ["passport", "passport-copy", *(f"view{row}" for row in range(10))]
+    table["label"] = ["secret", "other", *["view", "other"] * 5]
+    table["tags"] = ["face;classified", *["sky"] * 11]
+    table.to_csv("photos.csv", index=False)
+    table.iloc[:1].to_csv("hidden-scan.csv", index=False)
+    return table
+
+
+PRIVATE = [
+    {"ids": ["passport"]},
+    {"indices": [0]},
+    {"where": {"label": "secret"}},
+    {"tags": ["classified"]},
+    {"features": "hidden-scan.csv"},
+]
+
+
+@pytest.mark.parametrize("optimizer", ["auto", "greedy", "stochastic", "random"])
+@pytest.mark.parametrize("private", PRIVATE)
+def test_neither_they_nor_their_copies_are_picked_or_named(photos, private, optimizer):
+    result = smisum.select(
+        "photos.csv",
+        budget=12,
+        private=private,
+        diversity=100,
+        optimizer=optimizer,
+        query={"ids": ["passport", "view1"]},
+        exclude={"where": {"id": ["passport-copy", "view0"]}},
+        given={"tags": ["face"]},
+    )
+    assert sorted(result.indices) == list(range(3, 12))
+    assert sorted(result.spec["private"]) == ["count", "digest", "strength"]
+    for word in "passport", "secret", "classified", "hidden-scan", "face":
+        assert word not in result.to_json()
+
+
+def test_indices_of_private_items_are_dropped_from_other_sets(photos):
+    result = smisum.select(photos, budget=2, private={"indices": [0]}, exclude={"indices": [0, 5]})
+    assert result.spec["exclude"] == {"indices": [5]}
+
+
+def test_a_precomputed_matrix_does_not_leak_through_its_header(folder):
+    names = ["passport", "a", "b"]
+    pd.DataFrame(np.eye(3), index=names, columns=names).to_csv("kernel.csv")
+    keys = {"similarity": "precomputed", "private": {"ids": ["passport"]}}
+    result = smisum.select("kernel.csv", budget=3, **keys)
+    assert result.ids == ["a", "b"]
+    assert "passport" not in result.to_json()
+
+
+def test_a_replay_demands_the_same_private_set(photos):
+    result = smisum.select("photos.csv", budget=3, private={"ids": ["passport"]})
+    with pytest.raises(InputError, match="Give it again"):
+        smisum.select(spec=result.spec)
+    with pytest.raises(InputError, match="not the private set"):
+        smisum.select(spec=result.spec, private={"ids": ["view3"]})
+    assert smisum.select(spec=result.spec, private={"ids": ["passport"]}) == result
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"private": {"where": {"label": ["secret", "typo"]}}}, "no item has 'typo'"),
+        ({"private": {"tags": ["face", "typo"]}}, "no item has 'typo'"),
+        ({"private": {"ids": ["passport", "passpor"]}}, "no id 'passpor'"),
+        ({"private": PRIVATE[0], "mode": "generic"}, "would ignore private"),
+        ({"private": PRIVATE[0], "query": {"indices": [4]}, "mode": "smimax"}, "ignore private"),
+        ({"private": PRIVATE[0], "include": {"indices": [1]}}, "copy of a private item"),
+        ({"private": PRIVATE[0], "query": {"indices": [0]}}, "all of it is private"),
+        ({"private": PRIVATE[0], "query": {"ids": ["pasport"]}}, "no id 'pasport'"),
+        ({"private": PRIVATE[0], "query": {"where": {"id": "pasport"}}}, "no item has 'pasport'"),
+        ({"private": ""}, "empty"),
+        ({"private": {}}, "exactly one of"),
+    ],
+)
+def test_a_doubtful_private_set_is_an_error_that_names_no_private_item(photos, keys, message):
+    with pytest.raises(InputError, match=message) as caught:
+        smisum.select("photos.csv", budget=2, **keys)
+    assert "passport" not in str(caught.value)
+
+
+def test_where_finds_a_number_however_it_was_saved(folder):
+    (folder / "t.csv").write_text("x,kind\n1,3\n2,3.0\n30,30\n4,4\n")
+    result = smisum.select("t.csv", budget=4, private={"where": {"kind": 3}})
+    assert sorted(result.indices) == [2, 3]
+
+
+def test_evaluate_counts_private_items_without_naming_them(photos):
+    evaluation = smisum.evaluate(photos, selection=["passport", "view1"], private=PRIVATE[0])
+    assert evaluation.metrics.private_representation == pytest.approx(1)
+    assert "holds 1 private item" in evaluation.notes[-1]
+    assert "passport" not in evaluation.to_json()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("width", [1, 3, 50])
+def test_copies_match_their_definition(random, width, form):
+    originals = random.normal(size=(6, width)) * 10.0 ** random.integers(-20, 20, (6, 1))
+    originals[0] = 0
+    rows = originals[random.integers(0, 6, 400)]
+    nudges = random.normal(size=rows.shape)
+    nudges *= random.uniform(0, 2e-4, (400, 1)) / np.linalg.norm(nudges, axis=1, keepdims=True)
+    rows = rows + nudges * np.linalg.norm(rows, axis=1, keepdims=True)
+    distances = np.linalg.norm(rows[:, None] - originals, axis=2)
+    expected = np.flatnonzero((distances <= 1e-4 * np.linalg.norm(originals, axis=1)).any(axis=1))
+    assert 100 < len(expected) < 350
+    assert find_copies(form(rows), originals).tolist() == expected.tolist()
