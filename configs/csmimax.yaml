@@ -1,4 +1,4 @@
-# Footwear, without the sandals.
+# Images like five photos of sneakers, in what sets them apart from ankle boots.
 #   smisum select -c configs/csmimax.yaml
 
 features: ../sample_data/fashion.npz
@@ -6,7 +6,7 @@ mode: csmimax                          # Maximizes I(A; Q | P).
 budget: 6
 
 query:
-  where: {label: [sneaker, ankle-boot]}   # Items of the collection, by their metadata.
+  features: ../sample_data/sneakers.npy
 
 private:
-  where: {label: sandal}                  # Never picked, and never named in the result.
+  where: {label: ankle-boot}           # Never picked, and never named in the result.

@@ -103,6 +103,7 @@ def test_evaluate_reads_what_select_pipes(cli):
     scores = cli("evaluate", PHOTOS, "--selection", "-", "--format", "json", stdin=picks).stdout
     value = smisum.select(PHOTOS, budget=4).value
     assert json.loads(scores)["value"] == pytest.approx(value)
+    picks = cli("select", PHOTOS, "-k", 4, "--format", "csv").stdout.encode()
     assert f"{value:.4f}" in cli("evaluate", PHOTOS, "--selection", "-", stdin=picks).stdout
 
 

@@ -86,7 +86,7 @@ def test_a_singular_selection_is_worth_minus_infinity():
     ("selection", "references", "message"),
     [
         ("a\r\nzz\r\n", "[[0]]", "picks.txt: features has no id 'zz'"),
-        ("a\nb\na\n", "[[0]]", "entry 3 repeats"),
+        ("a\rb\ra\r", "[[0]]", "entry 3 repeats"),
         ("\n", "[[0]]", "empty"),
         ('{"indices": [0', "[[0]]", "picks.txt: .*truncated"),
         ('{"value": 1}', "[[0]]", "give a result"),

@@ -151,10 +151,11 @@ def test_examples_draw_the_query_in_and_keep_the_private_class_out():
     photos = SAMPLES / "fashion.npz"
     focused = smisum.select(photos, budget=10, query=SAMPLES / "sneakers.npy")
     assert focused.metrics.labels["sneaker"] >= 6
-    assert smisum.select(photos, budget=40).metrics.labels["bag"] >= 4
     for function in "facility_location", "graph_cut", "saturated_cover":
-        hidden = smisum.select(photos, budget=40, private=SAMPLES / "bags.npy", function=function)
-        assert hidden.metrics.labels.get("bag", 0) <= 1
+        keys = {"budget": 30, "function": function}
+        assert "sneaker" in smisum.select(photos, **keys).metrics.labels
+        hidden = smisum.select(photos, private=SAMPLES / "sneakers.npy", **keys)
+        assert "sneaker" not in hidden.metrics.labels
 
 
 def test_the_default_strength_gives_way_where_everything_is_alike(random):

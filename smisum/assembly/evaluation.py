@@ -1,5 +1,8 @@
 """Scoring a selection that was made anywhere: `evaluate`."""
 
+import csv
+import io
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -66,12 +69,8 @@ def read_selection(source: Source) -> Selection:
     content = source.data
     if content is None:
         text = source.read_text()
-        is_json = text.lstrip().startswith("{") or source.name.lower().endswith(".json")
-        if not is_json:
-            lines = [line.removesuffix("\r") for line in text.split("\n") if line.strip()]
-            if not lines:
-                raise InputError(f"{source.name}: the selection is empty. List one id a line.")
-            return Selection(source.name, lines, are_lines=True)
+        if not (text.lstrip().startswith("{") or source.name.lower().endswith(".json")):
+            return _from_lines(text, source.name)
         content = parse_json(source, text)
     if isinstance(content, Result):
         content = content.to_dict()
@@ -85,12 +84,25 @@ def read_selection(source: Source) -> Selection:
     raise InputError(f"{source.name}: give a result of `smisum select`, or one id a line.")
 
 
+def _from_lines(text: str, name: str) -> Selection:
+    if text.startswith("rank,index,"):  # A result as CSV.
+        rows = list(csv.reader(io.StringIO(text, newline="")))[1:]
+        return Selection(name, [_index(row[1]) for row in rows if len(row) > 1])
+    if not (lines := [line for line in re.split(r"[\r\n]", text) if line.strip()]):
+        raise InputError(f"{name}: the selection is empty. List one id a line.")
+    return Selection(name, lines, are_lines=True)
+
+
+def _index(text: str) -> int | str:
+    return int(text) if text.strip().isdecimal() else text
+
+
 def _rows(selection: Selection, collection: Collection) -> Indices:
     entries = selection.entries
     if selection.ids is not None and collection.ids is not None:
         entries = selection.ids
     elif selection.are_lines and collection.ids is None:
-        entries = [int(line) if line.strip().isdecimal() else line for line in entries]
+        entries = [_index(line) for line in entries]
     elif selection.are_lines:
         entries = [line if line in collection.row_of_id else line.strip() for line in entries]
     rows = listed_rows(entries, collection, selection.name)

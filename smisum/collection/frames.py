@@ -13,6 +13,7 @@ from smisum.compute.arrays import Array
 from smisum.errors import InputError
 
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _INDEX_NAMES = ("index", "level_0")
 # Also as people dress numbers up: $5, 12%, 1,234.5 and 1 234,5.
 _NUMBER_LIKE = r"[-+−]?[$€£]?[-+]?(\d{1,3}([ ,.'\xa0]\d{3})+|\d*)([.,]\d+)?([eE][-+]?\d+)? ?[%€]?"
@@ -34,10 +35,12 @@ def from_frame(
     metadata = {column: _values(frame[column]) for column in frame.columns if column not in chosen}
     # A saved index of names is the nearest thing to ids.
     named_rows = frame.columns[0] in unnamed and _holds_names(frame.iloc[:, 0])
+    matrix = _matrix(frame[features], name)
+    _refuse_totals(matrix, metadata, name)
     has_ids = find_column(roles.id, metadata) is not None
     return Collection(
         name=name,
-        features=_matrix(frame[features], name),
+        features=matrix,
         feature_names=features if has_header else None,
         metadata=metadata,
         id_column=frame.columns[0] if named_rows and not has_ids else None,
@@ -125,6 +128,13 @@ def _matrix(frame: pd.DataFrame, name: str) -> Array:
             "Mend the cell, or leave the column out of columns.features."
         )
     return matrix
+
+
+def _refuse_totals(matrix: Array, metadata: dict[str, Array], name: str) -> None:
+    """A spreadsheet's row of totals would be an outlier that distorts the scale."""
+    titled = any(_TOTAL.fullmatch(str(column[-1]).strip()) for column in metadata.values())
+    if titled and len(matrix) > 2 and np.isclose(matrix[:-1].sum(axis=0), matrix[-1], 1e-3).any():
+        raise InputError(f"{name}: row {len(matrix) - 1} holds totals, not an item. Remove it.")
 
 
 def _values(column: "pd.Series[str]") -> Array:

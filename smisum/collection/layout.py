@@ -63,6 +63,8 @@ def detect_layout(data: bytes, name: str, roles: Roles) -> Layout:
     width = _usual_width(sample)
     titles = list(takewhile(lambda record: _is_title(record, width), sample[:-1]))
     first, *body = sample[len(titles) :]
+    if len(body) > 1 and _groups_columns(first, body[0], roles):
+        first, *body = body
     has_header = roles.columns.header
     if has_header is None:
         has_header = _is_header(first, body, width, roles, name)
@@ -130,6 +132,13 @@ def _is_title(record: Record, width: int) -> bool:
     # R leaves the row names' column out of the header.
     fits = len(cells) == width or len(cells) == width - 1 > 1
     return not fits or (width > 1 and not any(cells[1:]))
+
+
+def _groups_columns(top: Record, below: Record, roles: Roles) -> bool:
+    """Whether this is the upper line of a two-line header."""
+    above, names = ({cell.casefold() for cell in record.cells} for record in (top, below))
+    is_text = not any(map(_NUMBER.fullmatch, names))
+    return is_text and roles.id.casefold() in names and above.isdisjoint(roles.never_features())
 
 
 def _is_header(first: Record, body: list[Record], width: int, roles: Roles, name: str) -> bool:

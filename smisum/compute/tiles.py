@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
@@ -32,6 +32,7 @@ class _Helpers(NamedTuple):
 # Pool threads start with an empty context, so work nested inside a tile runs inline.
 _helpers: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
 _per_thread = threading.local()
+_blas_lock = threading.Lock()
 
 
 def thread_count() -> int:
@@ -43,10 +44,20 @@ def thread_count() -> int:
 
 
 @contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    # The limit is process-wide. Of overlapping runs, a later one would restore the wrong count.
+    with ExitStack() as undo:
+        if _blas_lock.acquire(blocking=False):
+            undo.callback(_blas_lock.release)
+            undo.enter_context(threadpool_limits(1, user_api="blas"))
+        yield
+
+
+@contextmanager
 def all_cores() -> Iterator[None]:
     """Run the tiles of the enclosed work in parallel."""
     threads = thread_count()
-    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+    with _one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         token = _helpers.set(_Helpers(pool, threads - 1))
         try:
             yield

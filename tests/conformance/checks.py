@@ -56,18 +56,29 @@ def check_value(subject):
 
 
 def check_state(subject, measure=None):
-    """A random walk of additions and removals, leaving copies behind that must not change."""
+    """Additions and removals at random, leaving copies behind that must not change."""
     values, random = values_by_definition(subject), np.random.default_rng(0)
     state = (measure or subject.measure).start()
     copies = []
-    for step in ["add", "add", "pair", "remove", "add", "remove", "remove", "pair", "add", "remove"]:
+    for step in [
+        "add",
+        "add",
+        "pair",
+        "remove",
+        "add",
+        "remove",
+        "remove",
+        "pair",
+        "add",
+        "remove",
+    ]:
         assert_state_matches(state, values)
         copies.append(state.copy())
-        if step == "remove":
+        if step < 0:
             state.remove(int(random.choice(state.members)))
         else:
             others = random.permutation(np.setdiff1d(ITEMS, state.members))
-            state.add(others[: 2 if step == "pair" else 1])
+            state.add(others[:step])
     for twin in [state, *copies]:
         twin.add(np.setdiff1d(ITEMS, twin.members)[-1:])
     for twin in [state, *copies]:
