@@ -60,18 +60,7 @@ def check_state(subject, measure=None):
     values, random = values_by_definition(subject), np.random.default_rng(0)
     state = (measure or subject.measure).start()
     copies = []
-    for step in [
-        "add",
-        "add",
-        "pair",
-        "remove",
-        "add",
-        "remove",
-        "remove",
-        "pair",
-        "add",
-        "remove",
-    ]:
+    for step in 1, 1, 2, -1, 1, -1, -1, 2, 1, -1:
         assert_state_matches(state, values)
         copies.append(state.copy())
         if step < 0:
