@@ -6,18 +6,29 @@ from typing import TYPE_CHECKING, Any
 from smisum.errors import InputError
 
 if TYPE_CHECKING:
-    from smisum.api import evaluate, select
+    from smisum.api import evaluate, measure, select, set_function
+    from smisum.assembly.measuring import Measures
     from smisum.result import Evaluation, Metrics, Result
 
 __version__ = "0.1.0"
-__all__ = ["Evaluation", "InputError", "Metrics", "Result", "evaluate", "select"]
+__all__ = [
+    "Evaluation",
+    "InputError",
+    "Measures",
+    "Metrics",
+    "Result",
+    "evaluate",
+    "measure",
+    "select",
+    "set_function",
+]
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `smisum --help` does not wait for NumPy.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("smisum.result" if name.istitle() else "smisum.api"), name)
+    return getattr(import_module("smisum.result" if name == "Metrics" else "smisum.api"), name)
 
 
 def __dir__() -> list[str]:

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from smisum.assembly.evaluation import read_selection, run_evaluation, spec_for
+from smisum.assembly.evaluation import run_evaluation, spec_for
 from smisum.assembly.job import read_items
-from smisum.assembly.selection import run_selection
+from smisum.assembly.measuring import Measures
+from smisum.assembly.run import run_selection
+from smisum.assembly.selections import read_selection
 from smisum.collection.source import as_source
 from smisum.optimizers.problem import Progress, no_progress
 from smisum.result import Evaluation, Result
@@ -58,6 +60,27 @@ def evaluate(
     """
     picks = read_selection(as_source(selection, "selection", Path.cwd()))
     return run_evaluation(spec_for(picks, spec, _overrides(features, keys)), picks)
+
+
+def measure(
+    features: Any = None,
+    /,
+    *expressions: str | Iterable[str],
+    spec: SpecLike | None = None,
+    **keys: Any,
+) -> dict[str, float]:
+    """Information measures of the named `sets`, such as `"f(A|B)"` or `"I(A;B;C|E)"`.
+
+    The other arguments are those of `select`. Returns each expression's number.
+    """
+    measures = set_function(features, spec=spec, **keys)
+    listed = [text for each in expressions for text in ([each] if isinstance(each, str) else each)]
+    return {text: measures.measure(text) for text in listed}
+
+
+def set_function(features: Any = None, /, *, spec: SpecLike | None = None, **keys: Any) -> Measures:
+    """The spec's function, with its measures, metrics, curvature and extensions as methods."""
+    return Measures(load_spec(spec, _overrides(features, keys)))
 
 
 def _overrides(features: Any, keys: dict[str, Any]) -> list[Override]:

@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from smisum.optimizers.problem import Guarantee, StopReason
+from smisum.optimizers.guarantees import Guarantee
+from smisum.optimizers.problem import StopReason
 
 FORMAT = 1
 
@@ -17,12 +18,22 @@ class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
     query_representation: float | None = None
     private_representation: float | None = None
     labels: dict[str, int] | None = None
+    block_values: list[float] | None = None
 
     def __getitem__(self, name: str) -> Any:
         return msgspec.to_builtins(self)[name]
 
     def __contains__(self, name: str) -> bool:
         return name in msgspec.to_builtins(self)
+
+
+class Usage(msgspec.Struct):
+    used: float
+    limit: float
+
+
+def pretty_json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
 
 
 class _Document(msgspec.Struct, kw_only=True):
@@ -32,7 +43,7 @@ class _Document(msgspec.Struct, kw_only=True):
         return dict(msgspec.to_builtins(self))
 
     def to_json(self) -> str:
-        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
+        return pretty_json(self)
 
 
 class Result(_Document, kw_only=True):
@@ -40,9 +51,11 @@ class Result(_Document, kw_only=True):
 
     indices: list[int]
     ids: list[str] | None
-    gains: list[float]
+    gains: list[float] | None
+    blocks: list[list[int]] | None = None
     value: float
     metrics: Metrics
+    constraints: dict[str, Usage] = {}
     stop_reason: StopReason
     notes: list[str]
     optimizer: str

@@ -4,9 +4,10 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
+Whole = Annotated[int, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
-Positive = Annotated[float, Meta(gt=0)]
-NonNegative = Annotated[float, Meta(ge=0)]
+Positive = Annotated[float, Meta(ge=1e-30, le=1e30)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e30)]
 Share = Annotated[float, Meta(gt=0, le=1)]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 
@@ -82,6 +83,25 @@ def information(f, query=None, private=()):
         return lambda items: f({*items} | p) - f(p)
     q = set(query)
     return lambda items: f({*items} | p) + f(q | p) - f({*items} | q | p) - f(p)
+
+
+def complement(f, size):
+    everything = set(range(size))
+    return lambda items: f({*items}) + f(everything - {*items}) - f(everything)
+
+
+def multi_information(f, sets):
+    return -sum(
+        (-1) ** count * f(set().union(*chosen))
+        for count in range(1, len(sets) + 1)
+        for chosen in combinations(sets, count)
+    )
+
+
+def subsets(items, most=None):
+    items = list(items)
+    sizes = range(len(items) + 1 if most is None else most + 1)
+    return [frozenset(chosen) for size in sizes for chosen in combinations(items, size)]
 
 
 def greedy(f, candidates, budget, start=()):

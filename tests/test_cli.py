@@ -31,7 +31,14 @@ def on_terminal(*arguments, interrupt_at=None):
     ours, theirs = os.openpty()
     command = [sys.executable, "-m", "smisum", *map(str, arguments)]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
+    with subprocess.Popen(
+        command,
+        stdout=theirs,
+        stderr=theirs,
+        env=environment,
+        # A shell's background jobs inherit an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         os.close(theirs)
         drawn = b""
         try:

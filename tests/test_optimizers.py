@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import smisum
-from smisum.functions.modular import Modular
-from smisum.optimizers.search import best_candidate
+from smisum.optimizers.search import find_best
 from tests import reference
 
 QUERY = {"indices": [0, 1]}
@@ -21,8 +20,7 @@ def points(random):
 @given(st.lists(st.tuples(st.integers(-2, 4), st.sampled_from([0, 0, 1, 3, np.inf])), min_size=1))
 def test_the_search_finds_the_first_best_under_any_valid_ceilings(pairs):
     gains, slacks = np.array(pairs * 5, dtype=float).T
-    found = best_candidate(Modular(gains).start(), np.arange(len(gains)), gains + slacks, 1.0)
-    assert found == (gains.argmax(), gains.max())
+    assert find_best(gains.take, gains + slacks, 1.0) == gains.argmax()
 
 
 def test_gains_within_the_tolerance_go_to_the_lowest_index():

@@ -1,48 +1,18 @@
 """Which rows of the collection a set's indices, ids, `where` or tags name."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
 from msgspec.structs import replace
 
-from smisum.collection.collection import Collection, as_text
+from smisum.assembly.lookup import MOST_NAMES_TO_SUGGEST, rows_at, rows_named
+from smisum.assembly.selections import read_selection
+from smisum.collection.collection import Collection, as_text, comparable
 from smisum.collection.columns import find_column
 from smisum.compute.arrays import Indices, Mask, as_indices
-from smisum.errors import InputError, counted, suggest
-from smisum.spec.schema import Rows
-
-_TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+$")
-_MOST_NAMES_TO_SUGGEST = 20_000
-
-
-def rows_at(indices: Sequence[int], collection: Collection, place: str) -> Indices:
-    for index in indices:
-        if not 0 <= index < len(collection):
-            raise InputError(
-                f"{place}: there is no row {index}. {collection.name} has "
-                f"{counted(len(collection), 'row')}, so use 0 to {len(collection) - 1}."
-            )
-    return as_indices(indices)
-
-
-def rows_named(
-    ids: Sequence[str], collection: Collection, place: str, hidden: Mask | None = None
-) -> Indices:
-    """A suggestion for an unknown id never names a `hidden` row."""
-    if collection.ids is None:
-        raise InputError(
-            f"{place}: {collection.name} has no ids. Use indices, or add an id column."
-        )
-    rows = collection.row_of_id
-    if unknown := [name for name in ids if name not in rows]:
-        hint = "Check its spelling."
-        if hidden is not None and len(rows) <= _MOST_NAMES_TO_SUGGEST:
-            shown = (name for name, row in rows.items() if not hidden[row])
-            hint = suggest(unknown[0], shown, otherwise=hint)
-        raise InputError(f"{place}: {collection.name} has no id {unknown[0]!r}. {hint}")
-    return as_indices(rows[name] for name in ids)
+from smisum.errors import InputError, suggest
+from smisum.spec.item_sets import Rows
 
 
 class Matcher:
@@ -63,6 +33,10 @@ class Matcher:
             found = rows_at(rows.indices, self._collection, place)
         elif rows.ids is not None:
             found = rows_named(rows.ids, self._collection, place, self._private)
+        elif rows.selection is not None:
+            found = read_selection(rows.selection).rows(self._collection)
+            if key == "private" and not len(found):
+                raise InputError(f"{place}: nothing is listed. List the items, or remove {key}.")
         elif rows.tags is not None:
             found = self._any_of(self._tag_matches(place), rows.tags, place)
         else:
@@ -76,9 +50,9 @@ class Matcher:
 
     def redacted(self, rows: Rows, key: str) -> Rows | None:
         """The set without the entries that name private rows and nothing else."""
-        if self._private is None or not self._private.any():
-            return rows
         selector = rows.used_selectors[0]
+        if self._private is None or selector in ("features", "selection"):
+            return rows
         if rows.where is not None:
             where = {
                 column: self._public(self._value_matches(column, f"{key}.where"), values)
@@ -109,7 +83,7 @@ class Matcher:
         if unmatched and (self._private is None or len(unmatched) == len(values)):
             hint = "Check its spelling and letter case."
             if self._private is not None:
-                known = list(matches.rows)[:_MOST_NAMES_TO_SUGGEST]
+                known = list(matches.rows)[:MOST_NAMES_TO_SUGGEST]
                 hint = suggest(unmatched[0], self._public(matches, known))
             raise InputError(f"{place}: no item has {unmatched[0]!r}. {hint}")
         self.notes += [f"{place}: no item has {value!r}." for value in unmatched]
@@ -127,9 +101,9 @@ class Matcher:
         collection = self._collection
         cells = as_text(collection.column(column, place))
         name = find_column(column, collection.metadata)
-        if name == collection.tags_column:
+        if name is not None and name == collection.tags_column:
             return self._tag_matches(place)
-        return _Matches.of(cells, verbatim=name == collection.id_column)
+        return _Matches.of(cells, verbatim=name is not None and name == collection.id_column)
 
 
 class _Matches:
@@ -153,9 +127,4 @@ class _Matches:
         return as_indices(self.rows.get(self._key(value), ()))
 
     def _key(self, value: str) -> str:
-        if self._verbatim:
-            return value
-        value = value.strip()
-        return (
-            value.lower() if value.lower() in ("true", "false") else _TRAILING_ZEROS.sub("", value)
-        )
+        return value if self._verbatim else comparable(value)

@@ -18,14 +18,14 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
         assert tags is not None
         return _with_tags(tags, collection, source.name)
     # What is metadata in the collection is not a feature here either.
-    columns = Columns(header=roles.columns.header)
-    items = read_collection(source, Roles(columns, reserved=tuple(collection.metadata)))
+    reserved = tuple(collection.metadata) if collection.has_header else ()
+    items = read_collection(source, Roles(Columns(header=roles.columns.header), reserved))
     if items.features_are_tags:
         raise InputError(f"{source.key}: {items.name} has only tags. Give the same features.")
-    if collection.feature_names is not None and items.feature_names is not None:
-        return _by_name(items, collection.feature_names, source.key)
+    if _have_same_names(items, collection):
+        return _by_name(items, collection.feature_names or [], source.key)
     width = collection.features.shape[1]
-    if items.features.shape == (width, 1) and items.lines is None:
+    if items.features.shape == (width, 1) and not (items.feature_names and items.has_header):
         return Collection(name=items.name, features=items.features.T)  # A single vector.
     if items.features.shape[1] != width:
         raise InputError(
@@ -43,6 +43,16 @@ def tagged_item(tags: list[str], collection: Collection) -> Collection:
 def _with_tags(tags: Tags, collection: Collection, name: str) -> Collection:
     names = collection.feature_names or []
     return Collection(name=name, features=tags.matrix(names), feature_names=names)
+
+
+def _have_same_names(items: Collection, collection: Collection) -> bool:
+    """Positions serve as names only where both tables have the same columns."""
+    if items.feature_names is None or collection.feature_names is None:
+        return False
+    if items.has_header or collection.has_header:
+        return items.has_header and collection.has_header
+    needed = {*collection.feature_names}
+    return needed <= {*items.feature_names} <= needed | {*collection.metadata}
 
 
 def _by_name(items: Collection, names: list[str], key: str) -> Collection:

@@ -1,12 +1,10 @@
 """Reference summaries and their words, for VROUGE."""
 
-from numbers import Integral
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from smisum.assembly.matching import rows_at, rows_named
+from smisum.assembly.selections import listed_rows
 from smisum.assembly.view import View
 from smisum.collection.collection import Collection
 from smisum.collection.read import read_collection
@@ -20,7 +18,7 @@ from smisum.evaluation.vrouge import WordCounts
 
 
 def read_summaries(source: Source, collection: Collection) -> list[Indices]:
-    summaries = source.data if source.data is not None else parse_json(source)
+    summaries = source.data if source.data is not None else source.parse_json(source.read_text())
     if not _is_list(summaries) or not all(map(_is_list, summaries)):
         raise InputError(
             f"{source.name}: give a list of summaries, each a non-empty list of indices or of "
@@ -30,22 +28,6 @@ def read_summaries(source: Source, collection: Collection) -> list[Indices]:
         np.unique(listed_rows(summary, collection, f"{source.name}, summary {at}"))
         for at, summary in enumerate(summaries)
     ]
-
-
-def parse_json(source: Source, text: str | None = None) -> Any:
-    try:
-        return msgspec.json.decode(source.read_text() if text is None else text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{source.name}: {error}. Mend the file, or save it again.") from None
-
-
-def listed_rows(entries: Any, collection: Collection, place: str) -> Indices:
-    """Whole numbers are indices, and text is ids."""
-    if all(isinstance(entry, Integral) and not isinstance(entry, bool) for entry in entries):
-        return rows_at(entries, collection, place)
-    if all(isinstance(entry, str) for entry in entries):
-        return rows_named(list(entries), collection, place)
-    raise InputError(f"{place}: list either indices (whole numbers) or ids (text).")
 
 
 def word_counter(words: Source | None, view: View, seed: int) -> tuple[WordCounts, list[str]]:

@@ -1,11 +1,12 @@
 """The spec's sets of items, resolved against the collection, with private items kept out."""
 
 import hashlib
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from smisum.assembly.matching import Matcher
 from smisum.assembly.outside import read_outside, tagged_item
@@ -15,7 +16,9 @@ from smisum.collection.copies import find_copies
 from smisum.compute.arrays import Indices, Matrix, as_indices, dense
 from smisum.compute.points import Points
 from smisum.errors import InputError, counted
-from smisum.spec.schema import Items, Private, Query, Rows, Spec
+from smisum.spec.item_sets import Items, Query, Rows
+from smisum.spec.load import to_plain
+from smisum.spec.schema import Spec
 
 
 @dataclass(frozen=True)
@@ -33,25 +36,21 @@ class Members:
 
 
 class Sets:
-    """`spec` is the spec with no entry left that names a private item, `private` itself apart."""
-
     def __init__(self, spec: Spec, collection: Collection, roles: Roles) -> None:
-        self._collection, self._roles = collection, roles
-        self.spec = spec
+        self._spec, self._collection, self._roles = spec, collection, roles
         self.notes: list[str] = []
-        self.members = {
-            key: Members() for key in ("query", "private", "given", "include", "exclude")
-        }
+        self.members: dict[str, Members] = defaultdict(Members)
+        """By dotted key. A set that the spec lacks is empty."""
         self.is_private = np.zeros(len(collection), dtype=bool)
         """The private items and their copies."""
-        self.digest = ""
         if spec.private is not None:
-            self._resolve_private(spec.private)
-        matcher = Matcher(collection, self.is_private)
+            self._resolve("private", spec.private, Matcher(collection))
+            self._mark_private()
+        self._matcher = Matcher(collection, self.is_private)
         for key, rows in spec.item_sets().items():
             if key != "private":
-                self.members[key] = self._resolve(key, rows, matcher)
-        self.notes += dict.fromkeys(matcher.notes)
+                self._resolve(key, rows, self._matcher)
+        self.notes += self._matcher.notes
 
     @cached_property
     def _barred(self) -> dict[str, Indices]:
@@ -60,7 +59,7 @@ class Sets:
             "in exclude": self.members["exclude"].inside,
             "in given": self.members["given"].inside,
         }
-        if self.spec.query is not None and not self.spec.query.pick:
+        if self._spec.query is not None and not self._spec.query.pick:
             barred["in a query with pick: false"] = self.members["query"].inside
         return barred
 
@@ -68,7 +67,7 @@ class Sets:
     def pickable(self) -> Indices:
         return np.delete(np.arange(len(self._collection)), np.concatenate([*self._barred.values()]))
 
-    def check_feasible(self, budget: int) -> None:
+    def check_feasible(self, budget: int | None) -> None:
         included = self.members["include"].inside
         for reason, rows in self._barred.items():
             if clashes := len(np.intersect1d(included, rows)):
@@ -76,7 +75,7 @@ class Sets:
                     f"include: it holds {counted(clashes, 'item')} that cannot be picked, being "
                     f"{reason}. Remove the conflict."
                 )
-        if len(included) > budget:
+        if budget is not None and len(included) > budget:
             raise InputError(
                 f"include: its {len(included):,} items do not fit a budget of {budget:,}. Raise "
                 "the budget, or move them to given."
@@ -87,34 +86,40 @@ class Sets:
                 f"Nothing is left to pick: every item is {reasons}. Narrow those sets."
             )
 
-    def _resolve_private(self, private: Private) -> None:
-        members = self.members["private"] = self._members(
-            "private", private, Matcher(self._collection)
-        )
-        features = members.features(self._collection)
-        self.is_private[find_copies(self._collection.features, features)] = True
-        self.is_private[members.inside] = True
-        if copies := int(self.is_private.sum()) - len(members.inside):
-            self.notes.append(f"Left out {counted(copies, 'item')} for copying a private item.")
-        self.digest = _digest(features)
-        if private.digest not in (None, self.digest) or private.count not in (None, len(members)):
-            raise InputError(
-                "private: this is not the private set that the result was made with. Give that "
-                "one, or remove private.count and private.digest from the spec."
-            )
+    def redact(self, plain: dict[str, Any]) -> None:
+        """Take every mention of a private item out of a spec's plain data."""
+        if self._spec.private is None:
+            return
+        for key, rows in self._spec.item_sets().items():
+            public = None if key == "private" else self._matcher.redacted(rows, key)
+            if public == rows:
+                continue
+            if isinstance(rows, Items):
+                del plain[key][rows.used_selectors[0]]
+                plain[key] = {"count": len(self.members[key]), "digest": self._digest(key)} | plain[
+                    key
+                ]
+            elif public is None:  # Where private items play no part, they are simply left out.
+                del plain[key]
+            else:
+                plain[key] = to_plain(public)
 
-    def _resolve(self, key: str, rows: Rows, matcher: Matcher) -> Members:
-        members = self._members(key, rows, matcher)
-        if key == "include" or (isinstance(rows, Items) and rows.features is not None):
-            return members
-        if (public := matcher.redacted(rows, key)) == rows:
-            return members
-        if public is None and key == "query":
-            raise InputError("query: all of it is private, so nothing can match. Narrow private.")
-        if key != "exclude":
-            self.notes.append(f"{key}: its private items count as private only.")
-        self.spec = replace(self.spec, **{key: public})
-        return Members() if public is None else self._members(key, public, matcher)
+    def _mark_private(self) -> None:
+        private = self.members["private"]
+        self.is_private[
+            find_copies(self._collection.features, private.features(self._collection))
+        ] = True
+        self.is_private[private.inside] = True
+        if copies := int(self.is_private.sum()) - len(private.inside):
+            self.notes.append(f"Left out {counted(copies, 'item')} for copying a private item.")
+
+    def _resolve(self, key: str, rows: Rows, matcher: Matcher) -> None:
+        self.members[key] = self._members(key, rows, matcher)
+        if isinstance(rows, Items) and rows.digest is not None and rows.digest != self._digest(key):
+            raise InputError(
+                f"{key}: this is not the {key} set that the result was made with. Give that one, "
+                f"or remove {key}.count and {key}.digest from the spec."
+            )
 
     def _members(self, key: str, rows: Rows, matcher: Matcher) -> Members:
         collection = self._collection
@@ -127,11 +132,11 @@ class Sets:
             matcher.notes.append("The tags are not the features, so the query is the tagged items.")
         return Members(inside)
 
+    def _digest(self, key: str) -> str:
+        """Of the rows' values in any order. A digest of names could be undone by guessing them."""
 
-def _digest(features: Matrix) -> str:
-    """Of the rows' values in any order. A digest of names could be undone by guessing them."""
+        def hashes(rows: Matrix) -> Matrix:
+            return np.array([hashlib.sha256(row.tobytes()).hexdigest() for row in dense(rows)])
 
-    def hashes(rows: Matrix) -> Matrix:
-        return np.array([hashlib.sha256(row.tobytes()).hexdigest() for row in dense(rows)])
-
-    return hashlib.sha256("".join(sorted(Points(features).map(hashes))).encode()).hexdigest()[:32]
+        each = Points(self.members[key].features(self._collection)).map(hashes)
+        return hashlib.sha256("".join(sorted(each)).encode()).hexdigest()[:32]

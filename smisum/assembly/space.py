@@ -34,6 +34,20 @@ class Space:
         members = self.appended.get(key)
         return members.inside if members and members.outside is None else self.indices[key]
 
+    def localized(self, rows: Indices) -> tuple[Indices, dict[str, Indices]]:
+        """An index space in which only these rows are the collection, and other sets are outside.
+
+        Returns what each of its indices is here, and the sets' indices there.
+        """
+        sources = np.concatenate(
+            [rows, np.setdiff1d(np.concatenate([*self.indices.values()]), rows)]
+        )
+        order = np.argsort(sources)
+        local = {
+            key: order[np.searchsorted(sources[order], at)] for key, at in self.indices.items()
+        }
+        return sources, local
+
     def strengthen(self, kernel: Kernel, strengths: Mapping[str, float]) -> Kernel:
         if all(strengths.get(key, 1) == 1 for key in self.appended):
             return kernel

@@ -5,13 +5,15 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from smisum.assembly.view import View, ViewGround
+from smisum.assembly.ground import ViewGround
+from smisum.assembly.view import View
 from smisum.collection.columns import Columns, Roles
 from smisum.collection.read import read_collection
 from smisum.errors import InputError
 from smisum.functions.base import SetFunction
 from smisum.functions.mixture import Mixture
-from smisum.spec.schema import AnyFunction, MixtureSettings, Spec, Term
+from smisum.spec.schema import Spec
+from smisum.spec.terms import AnyFunction, MixtureSettings, Term
 
 SomeTerm = TypeVar("SomeTerm", bound=Term)
 
@@ -29,26 +31,23 @@ def build_function(
 
 
 def build_term(term: SomeTerm, ground: ViewGround, spec: Spec) -> tuple[SetFunction, SomeTerm]:
-    if has_own_view(term):
-        view = _own_view(term, ground.view, spec)
+    if term.has_own_view:
+        views = ground.view.term_views
+        view = views.get(_view_key(term)) or _own_view(term, ground.view, spec)
         ground = with_fields(ground, view=view)
         term = replace(term, scale=view.scale, similarity=view.similarity)
         if term.features is not None or term.columns is not None:
             term = replace(term, columns=recorded_columns(view, term.columns or Columns()))
+        views[_view_key(term)] = view  # Under `per`, the completed term is built again and again.
     assert term.function is not None
     function, settings = build_function(term.function, ground, spec)
     return function, replace(term, function=settings)
 
 
-def has_own_view(term: Term) -> bool:
-    return any(
-        key is not None for key in (term.features, term.columns, term.scale, term.similarity)
-    )
-
-
 def recorded_columns(view: View, asked: Columns) -> Columns:
     collection = view.collection
-    features = [] if collection.features_are_tags else collection.feature_names or asked.features
+    features = collection.feature_names if collection.has_header else asked.features
+    features = [] if collection.features_are_tags else features
     return replace(
         asked,
         id=asked.id or collection.id_column,
@@ -58,10 +57,14 @@ def recorded_columns(view: View, asked: Columns) -> Columns:
     )
 
 
+def _view_key(term: Term) -> object:
+    return term.features, repr(term.columns), term.scale, term.similarity
+
+
 def _own_view(term: Term, parent: View, spec: Spec) -> View:
     if term.features is None and term.columns is None:
         scale, similarity = term.scale or spec.scale, term.similarity or spec.similarity
-        return View(parent.collection, parent.space, scale, similarity)
+        return View(parent.collection, parent.space, scale, similarity, is_local=parent.is_local)
     source = term.features or spec.features
     assert source is not None
     if term.features is None and source.is_standard_input:
@@ -76,4 +79,6 @@ def _own_view(term: Term, parent: View, spec: Spec) -> View:
             f"{source.key}: a term with its own features has none for {parent.outside_sets[0].name}"
             ". Add those items to the collection, and name them by indices or ids."
         )
-    return View(collection, parent.space, term.scale or "auto", term.similarity)
+    return View(
+        collection, parent.space, term.scale or "auto", term.similarity, is_local=parent.is_local
+    )

@@ -1,23 +1,17 @@
 """One way of seeing the items: features, a scale and a similarity."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
 
 from smisum.assembly.space import Space
 from smisum.collection.collection import Collection
-from smisum.collection.columns import find_column
 from smisum.collection.scaling import Scale, Scaler
 from smisum.compute import arrays
-from smisum.compute.arrays import Array, Floats, Matrix
+from smisum.compute.arrays import Matrix
 from smisum.compute.points import Points
-from smisum.errors import InputError, suggest
-from smisum.functions.ground import Weights
+from smisum.errors import InputError
 from smisum.similarity.cosine import CosineSettings
 from smisum.similarity.kernel import Kernel, SimilaritySettings
-from smisum.similarity.precomputed import Precomputed, PrecomputedSettings
+from smisum.similarity.precomputed import PrecomputedSettings
 from smisum.similarity.rbf import RbfSettings
 
 _FEWEST_COLUMNS_FOR_ANGLES = 16
@@ -32,14 +26,19 @@ class View:
         space: Space,
         scale: Scale,
         similarity: SimilaritySettings | None,
+        *,
+        is_local: bool = False,
     ) -> None:
-        self.collection, self.space = collection, space
+        self.collection, self.space, self.is_local = collection, space, is_local
+        self.term_views: dict[object, View] = {}
+        self.passed_checks: set[str] = set()
         self._scaler = Scaler(collection.features)
         self.is_precomputed = isinstance(similarity, PrecomputedSettings)
         if self.is_precomputed:
             self._check_precomputed(scale)
         self.scale = self._automatic_scale() if scale == "auto" else scale
-        self.similarity = (similarity or self._automatic_similarity()).completed(self.scaled_points)
+        similarity = similarity or self._automatic_similarity()
+        self.similarity = similarity.completed(self.scaled_points, is_local=is_local)
 
     @property
     def outside_sets(self) -> list[Collection]:
@@ -95,84 +94,4 @@ class View:
             raise InputError(
                 f"similarity: precomputed has no similarities for {self.outside_sets[0].name}. "
                 "Add those items to the matrix, and name them by indices or ids."
-            )
-
-
-@dataclass(frozen=True)
-class ViewGround:
-    """A view as a function sees it: the `Ground` protocol."""
-
-    view: View
-    metadata: Collection
-    """The spec's own collection, whichever features the view has."""
-    size: int
-    budget: int
-    strengths: Mapping[str, float]
-
-    @property
-    def points(self) -> Points:
-        return self.view.points
-
-    def require(self, accepts: Callable[[Array], Array], need: str) -> None:
-        for items in (self.view.collection, *self.view.outside_sets):
-            items.require(accepts, need)
-
-    def kernel(self, user: str, *, symmetric: bool = False) -> Kernel:
-        kernel = self.view.kernel
-        if isinstance(kernel, Precomputed):
-            self.view.collection.require(
-                lambda values: values >= 0,
-                f"{user} needs similarities of 0 or more. Clip or shift the matrix",
-            )
-            if symmetric:
-                self._require_symmetric(kernel, user)
-        return self.view.space.strengthen(kernel, self.strengths)
-
-    def semidefinite_kernel(self, user: str) -> Kernel:
-        kernel = self.view.kernel
-        if isinstance(kernel, Precomputed):
-            self._require_symmetric(kernel, user)
-            if kernel.has_indefinite_block():
-                raise InputError(
-                    f"{self.view.collection.name}: {user} needs a positive semi-definite (PSD) "
-                    "matrix. Clip its negative eigenvalues, or use facility_location."
-                )
-        return self.view.space.strengthen(kernel.signed(), self.strengths)
-
-    def column(self, name: str, *, outside: float) -> Floats:
-        own = self.view.collection
-        holder = own if find_column(name, own.metadata) else self.metadata
-        numbers = holder.numbers(name, "function")
-        appended = [
-            numbers[members.inside] if members.outside is None else np.full(len(members), outside)
-            for members in self.view.space.appended.values()
-        ]
-        return np.concatenate([numbers, *appended])
-
-    def feature_weights(self, weights: Weights) -> Floats:
-        collection = self.view.collection
-        width = collection.features.shape[1]
-        if isinstance(weights, list):
-            if len(weights) != width:
-                raise InputError(
-                    f"function.weights: there are {len(weights):,} weights for {width:,} feature "
-                    "columns. Give one each, or a mapping from names to weights."
-                )
-            return np.array(weights)
-        by_column = np.ones(width)
-        names = collection.feature_names or map(str, range(width))
-        positions = {name: at for at, name in enumerate(names)}
-        for name, weight in (weights or {}).items():
-            if name not in positions:
-                raise InputError(
-                    f"function.weights: there is no feature {name!r}. {suggest(name, positions)}"
-                )
-            by_column[positions[name]] = weight
-        return by_column
-
-    def _require_symmetric(self, kernel: Precomputed, user: str) -> None:
-        if (pair := kernel.asymmetric_pair()) is not None:
-            raise InputError(
-                f"{self.view.collection.name}: {user} needs a symmetric matrix, but row {pair[0]}, "
-                f"column {pair[1]} differs from its mirror. Average it with its transpose."
             )

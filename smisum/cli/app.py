@@ -9,6 +9,8 @@ import typer
 from smisum import __version__
 from smisum.cli.evaluate import EXAMPLES as EVALUATE_EXAMPLES
 from smisum.cli.evaluate import evaluate
+from smisum.cli.measure import EXAMPLES as MEASURE_EXAMPLES
+from smisum.cli.measure import measure
 from smisum.cli.output import tell
 from smisum.cli.select import EXAMPLES as SELECT_EXAMPLES
 from smisum.cli.select import select
@@ -21,6 +23,7 @@ app = typer.Typer(
 )
 app.command(epilog=SELECT_EXAMPLES, no_args_is_help=True)(select)
 app.command(epilog=EVALUATE_EXAMPLES, no_args_is_help=True)(evaluate)
+app.command(epilog=MEASURE_EXAMPLES, no_args_is_help=True)(measure)
 
 
 def _show_version(asked: bool) -> None:

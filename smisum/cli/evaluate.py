@@ -1,6 +1,5 @@
 """`smisum evaluate`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -15,13 +14,6 @@ smisum evaluate photos.npz --selection picks.txt --references people.json
 
 smisum evaluate -c spec.yaml --selection result.json --format json
 """
-
-_SUFFIXES = {".json": ("json",), ".txt": ("table", "json")}
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
 
 
 def evaluate(
@@ -41,12 +33,7 @@ def evaluate(
     references: options.References = None,
     assignments: options.Assignments = None,
     output: options.Output = None,
-    output_format: Annotated[
-        Format | None,
-        typer.Option(
-            "--format", case_sensitive=False, help="By default a table.", show_default=False
-        ),
-    ] = None,
+    output_format: options.TableOrJson = None,
     query: options.Query = None,
     private: options.Private = None,
     given: options.Given = None,
@@ -55,14 +42,17 @@ def evaluate(
     scale: options.Scale = None,
     mode: options.Mode = None,
     diversity: options.Diversity = None,
+    per: options.Per = None,
+    partition: options.Partition = None,
     seed: options.Seed = None,
 ) -> None:
     """Score a selection that was made anywhere: its value and its metrics."""
-    from smisum.assembly.evaluation import read_selection, run_evaluation, spec_for
+    from smisum.assembly.evaluation import run_evaluation, spec_for
+    from smisum.assembly.selections import read_selection
     from smisum.collection.source import Source, as_source
     from smisum.spec.load import sources_of
 
-    destination = Destination(output_format, output, _SUFFIXES, piped="table")
+    destination = Destination(output_format, output, options.TABLE_OR_JSON, piped="table")
     source, spec_file = as_source(selection, "selection", Path.cwd()), options.spec_file(config)
     picks = read_selection(source)
     spec = spec_for(picks, spec_file, options.overrides(context.params))
@@ -70,7 +60,7 @@ def evaluate(
     evaluation = run_evaluation(spec, picks)
 
     def render(name: str, on_terminal: bool) -> str:
-        if name == Format.JSON:
+        if name == "json":
             return evaluation.to_json()
         from smisum.reports.tables import evaluation_table
 

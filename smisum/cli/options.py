@@ -1,7 +1,9 @@
 """The flags that commands share, and how they become overrides of a spec."""
 
+import os
 import re
 from collections import Counter
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,10 +12,11 @@ import typer
 from smisum.errors import InputError
 
 _METHOD = "Method"
-_SETS = "Sets of items: a feature FILE, COLUMN=A,B (or id=, index=, tags=), or a YAML mapping"
+_SETS = "Sets of items: a feature FILE, COLUMN=A,B (or id=, index=, tags=, selection=), or YAML"
 
 _SELECTORS = {"id": "ids", "ids": "ids", "index": "indices", "indices": "indices", "tags": "tags"}
-_SET_FLAGS = ("query", "private", "given", "include", "exclude")
+_CONSTRAINTS = "Constraints"
+_SET_FLAGS = ("query", "private", "given", "include", "exclude", "initial")
 _CONDITION = re.compile(r"([^=/\\]+)=(.*)", re.DOTALL)
 
 
@@ -54,10 +57,12 @@ Function = Annotated[
 ]
 Similarity = Annotated[_Values, _key("similarity", "NAME", _METHOD, "cosine, rbf or precomputed.")]
 Scale = Annotated[_Values, _key("scale", "NAME", _METHOD, "auto, none, center or standard.")]
-Mode = Annotated[_Values, _key("mode", "NAME", _METHOD, "generic, smimax, cgmax or csmimax.")]
+Mode = Annotated[
+    _Values, _key("mode", "NAME", _METHOD, "generic, complement, smimax, nsmimax, scsk, ...")
+]
 Diversity = Annotated[_Values, _key("diversity", "WEIGHT", _METHOD, "The weight of the term g.")]
 Optimizer = Annotated[
-    _Values, _key("optimizer", "NAME", _METHOD, "auto, greedy, lazy, stochastic or random.")
+    _Values, _key("optimizer", "NAME", _METHOD, "auto, stochastic, local_search, random, ...")
 ]
 Seed = Annotated[_Values, _key("seed", "N", _METHOD, "Seeds every random choice.")]
 Query = Annotated[_Values, _key("query", "SET", _SETS, "Summarize what resembles these.")]
@@ -65,6 +70,28 @@ Private = Annotated[_Values, _key("private", "SET", _SETS, "Keep these and their
 Given = Annotated[_Values, _key("given", "SET", _SETS, "Already in hand: add to these.")]
 Include = Annotated[_Values, _key("include", "SET", _SETS, "Must be picked.")]
 Exclude = Annotated[_Values, _key("exclude", "SET", _SETS, "May not be picked.")]
+Initial = Annotated[_Values, _key("initial", "SET", _SETS, "A result for local_search to polish.")]
+Partition = Annotated[_Values, _key("partition", "BLOCKS", None, "Split into this many blocks.")]
+Until = Annotated[
+    _Values, _key("until", "SHARE", _CONSTRAINTS, "Stop at a share of the value, as in 90%.")
+]
+Per = Annotated[_Values, _key("per", "COLUMN", _CONSTRAINTS, "Select within each of its values.")]
+Cost = Annotated[_Values, _key("cost", "YAML", _CONSTRAINTS, "{column: NAME, limit: X}")]
+Groups = Annotated[_Values, _key("groups", "YAML", _CONSTRAINTS, "{column: NAME, min: A, max: B}")]
+Limits = Annotated[_Values, _key("limits", "YAML", _CONSTRAINTS, "{query: 25%, private: 10%}")]
+
+
+class _TableOrJson(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+TableOrJson = Annotated[
+    _TableOrJson | None,
+    typer.Option("--format", case_sensitive=False, help="By default a table.", show_default=False),
+]
+TABLE_OR_JSON = {".json": ("json",), ".txt": ("table", "json")}
+"""The formats that a file of each suffix can hold."""
 
 
 def spec_file(config: list[Path] | None) -> Path | None:
@@ -102,7 +129,12 @@ def _value(text: str, flag: str) -> Any:
 
 def _item_set(text: str, flag: str) -> Any:
     condition = _CONDITION.fullmatch(text)
-    if condition is None or text.lstrip().startswith("{") or Path(text).exists():
+    if text.lstrip().startswith(("{", "[")):
         return _value(text, flag)
+    if condition is None or os.path.exists(text):  # noqa: PTH110  (Path.exists raises on long text)
+        # Even `null` is a path here, so that a script's slip cannot drop a private set.
+        return Path(text) if text not in ("", "-") else text
     column, values = condition[1], [value.strip() for value in condition[2].split(",")]
+    if column == "selection":
+        return {"selection": condition[2]}
     return {_SELECTORS[column]: values} if column in _SELECTORS else {"where": {column: values}}

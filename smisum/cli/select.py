@@ -8,7 +8,6 @@ import typer
 from smisum.cli import options
 from smisum.cli.output import Destination
 from smisum.cli.progress import progress_bar
-from smisum.errors import InputError
 
 EXAMPLES = """Examples:
 
@@ -17,6 +16,8 @@ smisum select photos.npy -k 10
 smisum select photos.npz -k 5% --query label=dog --private id=passport.jpg -o dogs.json
 
 smisum select people.csv -k 100 --format rows > sample.csv
+
+smisum select people.csv --partition 5 -o shards.csv
 """
 
 _SUFFIXES = {
@@ -39,6 +40,7 @@ def select(
     context: typer.Context,
     features: options.Features = None,
     budget: options.Budget = None,
+    partition: options.Partition = None,
     config: options.Config = None,
     metadata: options.Metadata = None,
     references: options.References = None,
@@ -58,6 +60,12 @@ def select(
     given: options.Given = None,
     include: options.Include = None,
     exclude: options.Exclude = None,
+    initial: options.Initial = None,
+    until: options.Until = None,
+    per: options.Per = None,
+    cost: options.Cost = None,
+    groups: options.Groups = None,
+    limits: options.Limits = None,
     function: options.Function = None,
     similarity: options.Similarity = None,
     scale: options.Scale = None,
@@ -66,11 +74,11 @@ def select(
     optimizer: options.Optimizer = None,
     seed: options.Seed = None,
 ) -> None:
-    """Pick a summary: generic, focused on a query, or kept away from private items."""
+    """Pick a summary (generic, for a query, or away from private items), or split into blocks."""
     from smisum.assembly.job import read_items
-    from smisum.assembly.selection import run_selection
+    from smisum.assembly.run import run_selection
     from smisum.collection.source import Source
-    from smisum.reports.formats import PLAIN_FORMATS
+    from smisum.reports.formats import PLAIN_FORMATS, check_rows_format
     from smisum.spec.load import load_spec, sources_of
 
     destination = Destination(output_format, output, _SUFFIXES, piped="ids")
@@ -78,10 +86,8 @@ def select(
     spec = load_spec(spec_file, options.overrides(context.params))
     destination.check([Source("spec", spec_file), *sources_of(spec)])
     collection = read_items(spec)
-    if "rows" in destination.formats and collection.lines is None:
-        raise InputError(
-            f"--format rows needs a text table, and {collection.name} is not one. Use csv."
-        )
+    if "rows" in destination.formats:
+        check_rows_format(spec, collection)
     with progress_bar("Picking") as progress:
         result = run_selection(spec, collection, progress)
 

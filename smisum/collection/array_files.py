@@ -64,11 +64,13 @@ def _explaining_damage(name: str) -> Iterator[None]:
 
 
 def _features_key(arrays: dict[str, Array], name: str) -> str:
+    if not arrays:
+        raise InputError(f"{name}: this zip file holds no NumPy arrays. Unpack it first.")
     matrices = [key for key, array in arrays.items() if array.ndim >= 2]
     if key := find_column("features", arrays) or (len(matrices) == 1 and matrices[0]):
         return key
     raise InputError(
-        f"{name}: cannot tell which array holds the features (it has: {listing(arrays) or 'none'})"
+        f"{name}: cannot tell which array holds the features (it has: {listing(arrays)})"
         ". Save them as a 2-D array called `features`."
     )
 

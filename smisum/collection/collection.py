@@ -1,5 +1,6 @@
 """A collection of items."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,9 +9,11 @@ import numpy as np
 
 from smisum.collection.columns import LABEL_NAMES, find_column, require_column
 from smisum.collection.tags import Tags
-from smisum.compute.arrays import Array, Floats, Matrix
+from smisum.compute.arrays import Array, Floats, Indices, Matrix, as_indices
 from smisum.compute.points import first_rejected
 from smisum.errors import InputError
+
+_TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +23,8 @@ class Collection:
     features: Matrix
     """Items × features, as they were given."""
     feature_names: list[str] | None = None
+    has_header: bool = True
+    """False for a table whose column names are only their positions."""
     metadata: dict[str, Array] = field(default_factory=dict)
     """Every column that is not a feature, the ids and tags included."""
     id_column: str | None = None
@@ -48,12 +53,34 @@ class Collection:
     def label_column(self) -> str | None:
         return next(filter(None, (find_column(name, self.metadata) for name in LABEL_NAMES)), None)
 
+    def ids_of(self, rows: Indices) -> list[str] | None:
+        return None if self.ids is None else [self.ids[row] for row in rows]
+
     def column(self, name: str, place: str) -> Array:
-        if not self.metadata:
+        features = [] if self.features_are_tags else self.feature_names or []
+        if not self.metadata and not features:
             raise InputError(
                 f"{place}: {self.name} has no column {name!r}. Add a metadata file that does."
             )
-        return self.metadata[require_column(name, self.metadata, place)]
+        found = require_column(name, [*self.metadata, *features], place)
+        return (
+            self.metadata[found]
+            if found in self.metadata
+            else self.features[:, features.index(found)]
+        )
+
+    def codes(self, name: str, place: str) -> tuple[Indices, list[str]]:
+        """A number for each row's value in a column, and the values in the order first seen."""
+        cells = as_text(self.column(name, place))
+        if find_column(name, self.metadata) != self.id_column or self.id_column is None:
+            forms = {cell: comparable(cell) for cell in set(cells)}
+            cells = [forms[cell] for cell in cells]
+        if "" in cells:
+            raise InputError(
+                f"{place}: row {cells.index('')}, column {name!r} is empty. Give it a value."
+            )
+        numbers: dict[str, int] = {}
+        return as_indices(numbers.setdefault(cell, len(numbers)) for cell in cells), list(numbers)
 
     def numbers(self, name: str, place: str) -> Floats:
         column = self.column(name, place)
@@ -90,6 +117,12 @@ class Collection:
 
 def as_text(column: Array) -> list[str]:
     return [str(cell) for cell in (column.tolist() if column.dtype.kind != "f" else column)]
+
+
+def comparable(cell: str) -> str:
+    """The form in which 3.0 is 3, and True is true."""
+    cell = cell.strip()
+    return cell.lower() if cell.lower() in ("true", "false") else _TRAILING_ZEROS.sub("", cell)
 
 
 def _parse_numbers(column: Array) -> Floats:

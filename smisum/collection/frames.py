@@ -25,23 +25,24 @@ _SHORTEST_UNNAMED_INDEX = 5
 def from_frame(
     frame: pd.DataFrame, name: str, roles: Roles, *, has_header: bool = True
 ) -> Collection:
-    frame, unnamed = _with_text_names(frame, name)
+    frame, indexes = _with_text_names(frame, name)
     notes = []
     if not has_header and roles.columns.features is None and _starts_with_row_numbers(frame):
-        unnamed.append(frame.columns[0])
+        indexes.append(frame.columns[0])
         notes.append(f"The first column of {name} counts the rows, so it is not a feature.")
-    features = _feature_columns(frame, name, roles, unnamed)
+    features = _feature_columns(frame, name, roles, indexes)
     chosen = set(features)
     metadata = {column: _values(frame[column]) for column in frame.columns if column not in chosen}
     # A saved index of names is the nearest thing to ids.
-    named_rows = frame.columns[0] in unnamed and _holds_names(frame.iloc[:, 0])
+    named_rows = frame.columns[0] in indexes and _holds_names(frame.iloc[:, 0])
     matrix = _matrix(frame[features], name)
     _refuse_totals(matrix, metadata, name)
     has_ids = find_column(roles.id, metadata) is not None
     return Collection(
         name=name,
         features=matrix,
-        feature_names=features if has_header else None,
+        feature_names=features,
+        has_header=has_header,
         metadata=metadata,
         id_column=frame.columns[0] if named_rows and not has_ids else None,
         notes=tuple(notes),
@@ -49,13 +50,14 @@ def from_frame(
 
 
 def _with_text_names(frame: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
-    """The frame with any meaningful index as a column, and the columns that had no name."""
+    """The frame with any meaningful index as columns; and the columns that are an index."""
     names = [str(column).strip() for column in frame.columns]
-    index = frame.index
-    is_meaningful = index.name is not None or not is_numeric_dtype(index)
-    if is_meaningful and index.nlevels == 1 and str(index.name) not in names:
-        names = [str(index.name) if str(index.name).casefold() == "id" else "", *names]
+    levels = ["" if level is None else str(level) for level in frame.index.names]
+    if (any(levels) or not is_numeric_dtype(frame.index)) and not {*levels} & {*names} - {""}:
+        names = [*levels, *names]
         frame = frame.reset_index(allow_duplicates=True)
+    else:
+        levels = []
     if not names or frame.empty:
         raise InputError(f"{name}: the table is empty. Give one row for each item.")
     names = [
@@ -64,8 +66,10 @@ def _with_text_names(frame: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list
     ]
     if repeated := [column for column, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name}: two columns are called {repeated[0]!r}. Rename one.")
-    unnamed = [column for column in names if _UNNAMED.fullmatch(column)]
-    return frame.set_axis(names, axis=1), unnamed
+    indexes = [
+        column for at, column in enumerate(names) if at < len(levels) or _UNNAMED.fullmatch(column)
+    ]
+    return frame.set_axis(names, axis=1), indexes
 
 
 def _starts_with_row_numbers(frame: pd.DataFrame) -> bool:
@@ -79,7 +83,7 @@ def _holds_names(column: "pd.Series[str]") -> bool:
     return not plain and column.is_unique
 
 
-def _feature_columns(frame: pd.DataFrame, name: str, roles: Roles, unnamed: list[str]) -> list[str]:
+def _feature_columns(frame: pd.DataFrame, name: str, roles: Roles, indexes: list[str]) -> list[str]:
     if not roles.has_features:
         return []
     names = dict.fromkeys(frame.columns)
@@ -91,7 +95,7 @@ def _feature_columns(frame: pd.DataFrame, name: str, roles: Roles, unnamed: list
         column
         for column, dtype in zip(names, frame.dtypes, strict=True)
         if column.casefold() not in never
-        and column not in unnamed
+        and column not in indexes
         and not (column.casefold() in _INDEX_NAMES and _is_row_index(frame[column]))
         and (dtype.kind in "biu" or _is_mostly_numbers(frame[column]))
     ]

@@ -70,7 +70,10 @@ def detect_layout(data: bytes, name: str, roles: Roles) -> Layout:
         has_header = _is_header(first, body, width, roles, name)
     if not has_header:
         # What was skipped may be the header after all, above rows of another width.
-        if titles and delimiter != " " and all(titles[-1].cells[1:] or [""]):
+        is_named = (
+            titles and not titles[-1].text.startswith("#") and all(titles[-1].cells[1:] or [""])
+        )
+        if is_named and delimiter != " ":
             raise wrong_width(name, first, len(titles[-1].cells))
         names = [str(position) for position in range(width)]
         return Layout(delimiter, _decimal_mark(sample, delimiter), names, None, first.line)

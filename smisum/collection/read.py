@@ -1,5 +1,6 @@
 """From a source to a checked collection."""
 
+import re
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +16,7 @@ from smisum.errors import InputError
 LARGEST_VALUE = 1e30
 """Float32 tiles must hold sums of such values."""
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
+_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
 
 
 def read_collection(
@@ -30,7 +31,7 @@ def read_collection(
             require_column(column, collection.metadata, f"{collection.name}: columns.{key}")
     if roles.columns.features == []:
         collection = replace(collection, features=collection.features[:, :0])
-    elif roles.columns.features and collection.lines is None and collection.feature_names is None:
+    elif roles.columns.features and collection.feature_names is None:
         raise InputError(
             f"columns.features: {collection.name} has no named columns. Remove the key."
         )
@@ -93,7 +94,7 @@ def _is_npy_file(path: Path) -> bool:
 
 def _decompressed(content: bytes, name: str) -> bytes:
     for magic, module in _COMPRESSIONS.items():
-        if content.startswith(magic):
+        if re.match(magic, content):
             try:
                 return bytes(import_module(module).decompress(content))
             except Exception as error:  # Each module has errors of its own.

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from smisum.errors import InputError
 
 STANDARD_INPUT = "-"
@@ -17,6 +19,18 @@ class Source:
 
     def __init__(self, key: str, path: Path | None = None, data: Any = None) -> None:
         self.key, self.path, self.data = key, path, data
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Source) and self.path == other.path and self.data is other.data
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    @property
+    def may_be_table(self) -> bool:
+        if self.path is not None:
+            return self.path.suffix.lower() not in (".npy", ".npz")
+        return self.data is None or hasattr(self.data, "keys")
 
     @property
     def is_standard_input(self) -> bool:
@@ -54,6 +68,12 @@ class Source:
             return self.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError:
             raise not_utf8(self.name) from None
+
+    def parse_json(self, text: str) -> Any:
+        try:
+            return msgspec.json.decode(text)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(f"{self.name}: {error}. Mend the file, or save it again.") from None
 
 
 def as_source(value: Any, key: str, folder: Path) -> Source:

@@ -38,7 +38,7 @@ def read_table(content: bytes, name: str, roles: Roles) -> Collection:
 def _parse(content: bytes, name: str, layout: Layout, roles: Roles) -> pd.DataFrame:
     as_typed = set(roles.text_columns(layout.names))
     body = io.BytesIO(content)
-    body.seek(_offset_of_line(content, layout.first_line))
+    start = body.seek(_offset_of_line(content, layout.first_line))
     try:
         frame = pd.read_csv(
             body,
@@ -57,6 +57,8 @@ def _parse(content: bytes, name: str, layout: Layout, roles: Roles) -> pd.DataFr
     # pandas pads a short row with empty cells, so a cut file would pass unseen.
     if frame.shape[1] != len(layout.names) or frame.iloc[:, -1].hasnans:
         _check_widths(content, name, layout)
+    if b'"' in content and content.count(b"\n", start) > len(frame):
+        _check_quotes(content, name, layout)
     if frame.iloc[:, 0].hasnans:
         frame = frame.dropna(how="all").reset_index(drop=True)
     frame.columns = pd.Index(layout.names)
@@ -87,6 +89,19 @@ def _check_widths(content: bytes, name: str, layout: Layout) -> None:
     for record in _body(content, layout):
         if len(record.cells) != len(layout.names):
             raise wrong_width(name, record, len(layout.names))
+
+
+def _check_quotes(content: bytes, name: str, layout: Layout) -> None:
+    """A stray quotation mark swallows the rows up to the next one."""
+    for record in _body(content, layout):
+        lines = record.text.strip("\r\n").split("\n")
+        if len(lines) > 1 and all(
+            line.strip().count(layout.delimiter) == len(layout.names) - 1 > 0 for line in lines
+        ):
+            raise InputError(
+                f"{name}: a quotation mark on line {record.line + 1} joins {len(lines):,} rows "
+                "into one. Remove it, or quote that cell."
+            )
 
 
 def _unclosed_quote(name: str) -> InputError:

@@ -30,6 +30,23 @@ def without(items: Indices, unwanted: Indices) -> Indices:
     return items[~np.isin(items, unwanted)]
 
 
+def group_positions(keys: Array) -> list[Indices]:
+    """The positions that hold each distinct key, in the order of the keys."""
+    if not len(keys):
+        return []
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
+
+
+def ranks_within(keys: Indices) -> Indices:
+    """For each position, how many earlier positions hold the same key."""
+    order = np.argsort(keys, kind="stable")
+    ordered, ranks = keys[order], np.empty(len(keys), dtype=np.intp)
+    ranks[order] = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
+    return ranks
+
+
 def is_sparse(matrix: Matrix) -> bool:
     return hasattr(matrix, "indptr")
 

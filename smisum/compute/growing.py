@@ -20,6 +20,10 @@ class GrowingMatrix:
     shape: tuple[int, int] = (0, 0)
     _storage: _Storage = field(default_factory=_Storage)
 
+    @classmethod
+    def of(cls, cells: Floats) -> "GrowingMatrix":
+        return cls((cells.shape[0], cells.shape[1]), _Storage(cells, len(cells)))
+
     @property
     def array(self) -> Floats:
         return self._storage.cells[: self.shape[0], : self.shape[1]]

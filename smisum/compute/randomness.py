@@ -25,5 +25,11 @@ class Randomness:
         total = weights.sum()
         return int(self._generator.choice(len(weights), p=weights / total if total > 0 else None))
 
+    def uniform(self, count: int) -> Floats:
+        return self._generator.random(count)
+
+    def below(self, bound: int) -> int:
+        return int(self._generator.integers(bound))
+
     def normal(self, count: int) -> Floats:
         return self._generator.standard_normal(count)

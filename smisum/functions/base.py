@@ -2,14 +2,17 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from smisum.compute.arrays import Floats, Indices, as_indices
 from smisum.similarity.tracking import Estimate
+
+Chain: TypeAlias = Callable[[Indices], Floats]
+"""From positions among some items, in the order of adding them, to their gains."""
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,16 @@ class Traits:
     submodular: bool
     submodular_mi: bool = False
     """I(·; Q) is submodular too."""
+    nonnegative: bool = False
+    """Never below zero, although it is not monotone."""
     fills_budget: bool = False
     """Go on picking through negative gains, as DPP MAP does."""
     pairwise: bool = False
     """Items interact two at a time at most, so conditioning cannot change I(·; Q)."""
+
+    @property
+    def never_negative(self) -> bool:
+        return self.monotone or self.nonnegative
 
 
 COVERAGE = Traits(monotone=True, submodular=True, submodular_mi=True)
@@ -44,7 +53,15 @@ class SetFunction(ABC):
 
     def traits_given(self, items: Indices) -> Traits:
         """The traits of f(· | items)."""
-        return self.traits
+        return replace(self.traits, nonnegative=False)
+
+    def chain(self, items: Indices) -> Chain:
+        """Prepares for the gains of these items, added one by one, in many orders."""
+
+        def gains(order: Indices) -> Floats:
+            return self.start().add_in_turn(items[order])
+
+        return gains
 
     def closed_conditional(self, items: Indices) -> "SetFunction | None":
         """f(· | items), where a closed form beats the general wrapper."""
@@ -52,6 +69,10 @@ class SetFunction(ABC):
 
     def closed_information(self, items: Indices) -> "SetFunction | None":
         """I(·; items), where a closed form beats the general wrapper."""
+        return None
+
+    def closed_remainder(self) -> "SetFunction | None":
+        """A ↦ f(V∖A) − f(V), where a closed form beats the general wrapper."""
         return None
 
 
@@ -70,17 +91,30 @@ class State(ABC):
         """f(A + j) − f(A) for each item j, none of them in A."""
 
     @abstractmethod
-    def losses(self) -> Floats:
-        """f(A) − f(A − j) for each member j, in order."""
+    def losses(self, items: Indices) -> Floats:
+        """f(A) − f(A − j) for each item j, all of them in A."""
 
     def estimates(self) -> Estimate | None:
         """Rough gains of the whole collection, if they come much cheaper than exact ones."""
         return None
 
+    def rough_gains(self, items: Indices) -> Floats:
+        """Estimates where there are any, and otherwise the gains."""
+        estimate = self.estimates()
+        return self.gains(items) if estimate is None else estimate.values[items]
+
     def add(self, items: Iterable[int] | Indices) -> None:
         if len(new := as_indices(items)):
             self._absorb(new)
             self.members = np.concatenate([self.members, new])
+
+    def add_in_turn(self, items: Indices) -> Floats:
+        """Add the items one by one, and return what each gained."""
+        gains = np.empty(len(items))
+        for at in range(len(items)):
+            gains[at] = self.gains(items[at : at + 1])[0]
+            self.add(items[at : at + 1])
+        return gains
 
     def remove(self, item: int) -> None:
         self.members = self.members[self.members != item]
@@ -88,6 +122,12 @@ class State(ABC):
 
     def copy(self) -> Self:
         return copy.copy(self)
+
+    def _positions(self, items: Indices) -> Indices:
+        """Where these members stand among the members."""
+        order = np.argsort(self.members)
+        positions: Indices = order[np.searchsorted(self.members, items, sorter=order)]
+        return positions
 
     def _clear(self) -> None:  # noqa: B027  (a state may keep nothing but its members)
         """Become the state of the empty set."""
@@ -113,6 +153,6 @@ class DefinitionState(State):
         grown = [self._value(np.append(self.members, item)) for item in items]
         return np.subtract(grown, self._value(self.members))
 
-    def losses(self) -> Floats:
-        shrunk = [self._value(self.members[self.members != item]) for item in self.members]
+    def losses(self, items: Indices) -> Floats:
+        shrunk = [self._value(self.members[self.members != item]) for item in items]
         return np.subtract(self._value(self.members), shrunk)

@@ -65,8 +65,8 @@ class _TotalsState(State):
     def gains(self, items: Indices) -> Floats:
         return self._changes(items, np.add)
 
-    def losses(self) -> Floats:
-        return -self._changes(self.members, np.subtract)
+    def losses(self, items: Indices) -> Floats:
+        return -self._changes(items, np.subtract)
 
     def _changes(self, items: Indices, apply: np.ufunc) -> Floats:
         function = self._function

@@ -1,7 +1,5 @@
 """The joint entropy of discrete variables."""
 
-from itertools import accumulate
-
 import numpy as np
 
 from smisum.compute.arrays import Array, Floats, Indices, dense
@@ -52,23 +50,34 @@ class _OutcomeState(State):
 
     def gains(self, items: Indices) -> Floats:
         now = _entropies(self._outcomes[None])[0]
-        if len(np.unique(self._outcomes)) == self._points.width:
+        if self._outcomes.max() == self._points.width - 1:
             return np.zeros(len(items))
         joint = self._points.map(
             lambda rows: _entropies(_pair(self._outcomes, _ranks(rows))), items
         )
         return np.asarray(joint - now)
 
-    def losses(self) -> Floats:
-        ranks = _ranks(self._points[self.members])
+    def losses(self, items: Indices) -> Floats:
+        ranks, at = _ranks(self._points[self.members]), self._positions(items)
         nothing = np.zeros_like(self._outcomes)
-        before = np.array(list(accumulate(ranks, _join, initial=nothing)))
-        after = np.array(list(accumulate(ranks[::-1], _join, initial=nothing)))[::-1]
-        return np.asarray(_entropies(before[-1:]) - _entropies(_pair(before[:-1], after[1:])))
+        before, after = _running_joins(nothing, ranks), _running_joins(nothing, ranks[::-1])
+        others = _pair(
+            before.take(at, 0, mode="clip"), after.take(len(ranks) - 1 - at, 0, mode="clip")
+        )
+        return np.asarray(_entropies(self._outcomes[None]) - _entropies(others))
 
     def _absorb(self, items: Indices) -> None:
-        for ranks in _ranks(self._points[items]):
-            self._outcomes = _join(self._outcomes, ranks)
+        self._outcomes = _running_joins(self._outcomes, _ranks(self._points[items]))[-1]
+
+
+def _running_joins(outcomes: Array, variables: Array) -> Array:
+    """The outcomes before each variable joins and after the last, or until all are distinct."""
+    joins = [outcomes]
+    for ranks in variables:
+        if joins[-1].max() == len(outcomes) - 1:
+            break
+        joins.append(np.unique(_pair(joins[-1], ranks), return_inverse=True)[1])
+    return np.array(joins)
 
 
 def _ranks(rows: Array) -> Array:
@@ -83,10 +92,6 @@ def _ranks(rows: Array) -> Array:
 
 def _pair(first: Array, second: Array) -> Array:
     return np.asarray(first * first.shape[-1] + second)
-
-
-def _join(first: Array, second: Array) -> Array:
-    return np.unique(_pair(first, second), return_inverse=True)[1]
 
 
 def _run_starts(ordered: Array) -> Array:

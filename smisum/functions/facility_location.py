@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices, as_indices
-from smisum.compute.tiles import map_rows
-from smisum.functions.base import COVERAGE, SetFunction, State
+from smisum.compute.arrays import Floats, Indices
+from smisum.functions.base import COVERAGE, Chain, SetFunction, State
 from smisum.functions.ground import FunctionSettings, Ground
 from smisum.similarity.bands import Band
 from smisum.similarity.kernel import Kernel
+from smisum.similarity.leaders import Leaders
 from smisum.similarity.tracking import Estimate, TrackedSums, track
+
+_MANY_ITEMS = 128
+_MOST_CHAINED_CELLS = 1 << 24
 
 
 class FacilityLocationSettings(FunctionSettings, frozen=True, tag="facility_location"):
@@ -37,6 +40,8 @@ class FacilityLocation(SetFunction):
         self.kernel = kernel
         self.floors = floors
         self.caps = caps
+        self.first_sums: TrackedSums | None = None
+        """Those of the empty set, kept because a search may start many times."""
 
     def value(self, items: Indices) -> float:
         return float(np.maximum(np.minimum(self._cover(items), self.caps) - self.floors, 0).sum())
@@ -50,18 +55,37 @@ class FacilityLocation(SetFunction):
     def closed_information(self, items: Indices) -> SetFunction:
         return FacilityLocation(self.kernel, self.floors, np.minimum(self.caps, self._cover(items)))
 
+    def chain(self, items: Indices) -> Chain:
+        if len(items) * self.kernel.size > _MOST_CHAINED_CELLS:
+            return super().chain(items)
+        covers = self.kernel.exact(slice(0, self.kernel.size), items).T
+        excesses = np.maximum(np.minimum(covers, self.caps, order="C") - self.floors, 0)
+
+        def gains(order: Indices) -> Floats:
+            best, values = np.zeros(self.kernel.size), np.empty(len(order))
+            for step, at in enumerate(order):
+                values[step] = np.maximum(best, excesses[at], out=best).sum()
+            return np.diff(values, prepend=0)
+
+        return gains
+
     def _cover(self, items: Indices) -> Floats:
         return self.kernel.maxima(np.arange(self.kernel.size), items)
 
 
 class _CoverState(State):
-    """Holds the band from each row's present cover to its cap."""
+    """Holds the band from each row's present cover to its cap.
+
+    Losses and removal also need each row's two best members, which are kept from the first use on.
+    """
 
     def __init__(self, function: FacilityLocation) -> None:
+        self._function = function
         self._kernel = function.kernel
         self._caps = np.minimum(function.caps, self._kernel.peak)
         self._floors = np.minimum(function.floors, self._caps)
-        self._tracked: TrackedSums | None = None
+        self._tracked = function.first_sums
+        self._leaders: Leaders | None = None
         super().__init__()
 
     def _clear(self) -> None:
@@ -72,35 +96,36 @@ class _CoverState(State):
 
     def estimates(self) -> Estimate:
         self._tracked = track(self._tracked, self._band)
+        if not len(self.members):
+            self._function.first_sums = self._tracked
         return self._tracked.estimate
 
-    def losses(self) -> Floats:
-        count = len(self.members)
-        if count == 0:
-            return np.zeros(0)
-
-        def tile_losses(span: slice) -> Array:
-            floors = self._floors[span, None]
-            covers = self._kernel.exact(span, self.members).clip(floors, self._caps[span, None])
-            rows, owners = np.arange(len(covers)), covers.argmax(axis=1)
-            best = covers[rows, owners]
-            covers[rows, owners] = floors[:, 0]
-            return np.bincount(owners, best - covers.max(axis=1), count)[None]
-
-        width = max(count, self._kernel.pair_cost)
-        return np.asarray(map_rows(tile_losses, self._kernel.size, width).sum(axis=0))
+    def losses(self, items: Indices) -> Floats:
+        self._leaders = leaders = self._leaders or Leaders.among(self._kernel, self.members)
+        margins = self._clipped(leaders.values[0]) - self._clipped(leaders.values[1])
+        return np.asarray(
+            np.bincount(leaders.items[0] + 1, margins, items.max(initial=0) + 2)[items + 1]
+        )
 
     def _absorb(self, items: Indices) -> None:
-        rows = self._band.reached_rows(items)
-        self._set_cover(rows, np.maximum(self._band.low[rows], self._kernel.maxima(rows, items)))
+        if self._leaders is not None:
+            self._follow(self._leaders.joined_by(items))
+        elif len(items) >= _MANY_ITEMS and not len(self.members):
+            self._follow(Leaders.among(self._kernel, items))  # Such a start is there to shrink.
+        else:
+            rows, cover = self._band.reached_rows(items), self._band.low.copy()
+            cover[rows] = np.maximum(cover[rows], self._kernel.maxima(rows, items))
+            self._band = Band(self._kernel, self._clipped(cover), self._caps)
 
     def _release(self, item: int) -> None:
-        rows = np.flatnonzero(self._band.low > self._floors)
-        its_cover = self._kernel.maxima(rows, as_indices([item]))
-        rows = rows[its_cover >= self._band.low[rows] - self._kernel.error]
-        self._set_cover(rows, self._kernel.maxima(rows, self.members))
+        if self._leaders is None:
+            self._follow(Leaders.among(self._kernel, self.members))
+        else:
+            self._follow(self._leaders.left_by(item, self.members))
 
-    def _set_cover(self, rows: Indices, cover: Floats) -> None:
-        low = self._band.low.copy()
-        low[rows] = cover.clip(self._floors[rows], self._caps[rows])
-        self._band = Band(self._kernel, low, self._caps)
+    def _follow(self, leaders: Leaders) -> None:
+        self._leaders = leaders
+        self._band = Band(self._kernel, self._clipped(leaders.values[0]), self._caps)
+
+    def _clipped(self, cover: Floats) -> Floats:
+        return np.minimum(np.maximum(cover, self._floors), self._caps)

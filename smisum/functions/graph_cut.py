@@ -35,7 +35,13 @@ class GraphCut(SetFunction):
     def __init__(self, kernel: Kernel, typicality: float) -> None:
         self.kernel = kernel
         self.typicality = typicality
-        self.traits = Traits(typicality >= 2, submodular=True, submodular_mi=True, pairwise=True)
+        self.traits = Traits(
+            monotone=typicality >= 2,
+            submodular=True,
+            submodular_mi=True,
+            nonnegative=typicality >= 1,
+            pairwise=True,
+        )
         self._reach: dict[int, float] = {}
 
     def value(self, items: Indices) -> float:
@@ -48,12 +54,15 @@ class GraphCut(SetFunction):
     def traits_given(self, items: Indices) -> Traits:
         # An outside item adds to the penalty and not to the first term, which bounds it.
         inside = bool((items < self.kernel.size).all())
-        return replace(self.traits, monotone=self.traits.monotone and inside)
+        return replace(self.traits, monotone=self.traits.monotone and inside, nonnegative=False)
 
     def closed_information(self, items: Indices) -> SetFunction | None:
         if (items < self.kernel.size).any():
             return None
         return Modular(2 * self.kernel.totals(np.arange(self.kernel.size), items))  # Lemma 17
+
+    def closed_remainder(self) -> SetFunction:
+        return GraphCut(self.kernel, 2 - self.typicality)
 
     def reach(self, items: Indices) -> Floats:
         """Σ_i s_ia for each item, remembered because it takes a pass over the collection."""
@@ -68,7 +77,7 @@ class GraphCut(SetFunction):
         whole = Band(kernel, np.zeros(kernel.size), np.full(kernel.size, kernel.peak))
         reach = track(None, whole).estimate
         values = self.typicality * reach.values - kernel.diagonal(np.arange(kernel.size))
-        return Estimate(values, self.typicality * reach.error)
+        return Estimate(values, abs(self.typicality) * reach.error)
 
 
 class _CutState(State):
@@ -93,5 +102,5 @@ class _CutState(State):
         first = self._function.first_gains
         return Estimate(first.values - 2 * self._likeness, first.error)
 
-    def losses(self) -> Floats:
-        return self.gains(self.members) + 2 * self._kernel.diagonal(self.members)
+    def losses(self, items: Indices) -> Floats:
+        return self.gains(items) + 2 * self._kernel.diagonal(items)

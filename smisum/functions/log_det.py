@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices, Rows, squared_norms
+from smisum.compute.arrays import Array, Floats, Indices, Rows, as_indices, squared_norms
 from smisum.compute.growing import GrowingMatrix
 from smisum.compute.tiles import map_rows
 from smisum.errors import InputError
@@ -12,11 +12,15 @@ from smisum.functions.base import SetFunction, State, Traits
 from smisum.functions.ground import FunctionSettings, Ground
 from smisum.settings import NonNegative
 from smisum.similarity.kernel import Kernel
+from smisum.similarity.precomputed import Precomputed
 
 # Pivots, as shares of their diagonal entry: one below the first is zero, and one below the second
 # is more than rounding can explain.
 _SINGULAR = 1e-10
 _INDEFINITE = -1e-2
+# Below this, importing SciPy takes longer than its triangular inverse saves.
+_FEWEST_FOR_SCIPY = 1000
+LARGEST_FACTOR = 12_000
 _MOST_KEPT_PROJECTIONS = 1 << 26
 
 
@@ -51,6 +55,14 @@ class LogDet(SetFunction):
     def start(self) -> State:
         return _CholeskyState(self)
 
+    def closed_remainder(self) -> SetFunction:
+        # Jacobi's identity: det(M without A) / det(M) is the minor of M⁻¹ at A.
+        factor = self.factorize(np.arange(self.kernel.size), np.zeros((self.kernel.size, 0)))
+        if factor is None:
+            raise _singular()
+        inverse = _inverted(factor)
+        return LogDet(Precomputed(inverse.T @ inverse), ridge=0)
+
     def between(self, rows: Rows, items: Rows) -> Floats:
         """A block of L, without the ridge."""
         block = self.kernel.exact(rows, items)
@@ -64,6 +76,11 @@ class LogDet(SetFunction):
 
     def factorize(self, items: Indices, known: Floats) -> Floats | None:
         """The Cholesky factor of the items' block less known·knownᵀ; None if that is singular."""
+        if len(items) > LARGEST_FACTOR:
+            raise InputError(
+                f"log_det: this would factorize a kernel of {len(items):,} items at once, and the "
+                f"limit is {LARGEST_FACTOR:,}. Use fewer items, or facility_location."
+            )
         block, diagonal = self.between(items, items), self.diagonal(items)
         np.fill_diagonal(block, diagonal)
         block -= known @ known.T
@@ -102,7 +119,7 @@ class _CholeskyState(State):
     def _clear(self) -> None:
         self._inverse = GrowingMatrix()
         self._factor = GrowingMatrix()
-        self._projections = GrowingMatrix().extended(np.zeros((0, self._size)))
+        self._projections = GrowingMatrix.of(np.zeros((0, self._size)))
         self._explained = np.zeros(self._size)
 
     def gains(self, items: Indices) -> Floats:
@@ -113,21 +130,31 @@ class _CholeskyState(State):
         nonzero = pivots > _SINGULAR * diagonal
         return np.log(pivots, out=np.full(len(items), -np.inf), where=nonzero)
 
-    def losses(self) -> Floats:
-        return -np.log(squared_norms(self._inverse.array.T))
+    def losses(self, items: Indices) -> Floats:
+        return -np.log(squared_norms(self._inverse.array[:, self._positions(items)].T))
 
     def _absorb(self, items: Indices) -> None:
         known = self._project(items)
         corner = self._function.factorize(items, known)
         if corner is None:
-            raise InputError(
-                "log_det: with ridge 0, the items that it starts from (query, private, given or "
-                "include) have determinant 0. Remove the repeated ones, or set function.ridge."
-            )
-        inverse = np.linalg.inv(corner)
+            raise _singular()
+        inverse = _inverted(corner)
         below = -inverse @ known @ self._inverse.array
         self._factor = self._factor.extended(np.hstack([known, corner]))
         self._inverse = self._inverse.extended(np.hstack([below, inverse]))
+
+    def remove(self, item: int) -> None:
+        # A reflection gathers the item's column of F⁻¹ into the last row, and both are dropped.
+        # What is left is not triangular, which nothing here needs it to be.
+        at = int(self._positions(as_indices([item]))[0])
+        inverse, members = self._inverse.array, np.delete(self.members, at)
+        mirror = inverse[:, at].copy()
+        mirror[-1] += np.copysign(np.linalg.norm(mirror), mirror[-1])
+        inverse = inverse[:-1] - np.outer(mirror[:-1], 2 * (mirror @ inverse) / (mirror @ mirror))
+        self._clear()
+        self.members = members
+        self._inverse = GrowingMatrix.of(np.delete(inverse, at, axis=1))
+        self._factor = GrowingMatrix.of(np.zeros((len(members), len(members))))
 
     def _project(self, items: Rows) -> Floats:
         return self._function.between(items, self.members) @ self._inverse.array.T
@@ -157,3 +184,18 @@ class _CholeskyState(State):
         projections = map_rows(project, self._size, max(len(new), self._function.kernel.pair_cost))
         self._projections = self._projections.extended(projections.T)
         self._explained = self._explained + squared_norms(projections)
+
+
+def _inverted(factor: Floats) -> Floats:
+    if len(factor) < _FEWEST_FOR_SCIPY:
+        return np.asarray(np.linalg.inv(factor), dtype=np.float64)
+    from scipy.linalg.lapack import dtrtri
+
+    return np.asarray(dtrtri(factor, lower=1)[0], dtype=np.float64)
+
+
+def _singular() -> InputError:
+    return InputError(
+        "log_det: with ridge 0, a set that this run starts from has determinant 0, as it has "
+        "with repeated items or more items than features. Set function.ridge above 0."
+    )

@@ -1,17 +1,17 @@
 """A weighted sum of functions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
 
 from smisum.compute.arrays import Floats, Indices, without
 from smisum.errors import InputError
-from smisum.functions.base import SetFunction, State, Traits
+from smisum.functions.base import Chain, SetFunction, State, Traits
 from smisum.similarity.tracking import Estimate
 
 # Terms that agree this closely cancel exactly. What is left of them is rounding, not gain.
-_CANCELLATION = 1e-12
+CANCELLATION = 1e-12
 
 
 class Mixture(SetFunction):
@@ -27,16 +27,25 @@ class Mixture(SetFunction):
             monotone=monotone,
             submodular=positive and all(traits.submodular for traits in each),
             submodular_mi=positive and all(traits.submodular_mi for traits in each),
+            nonnegative=positive and all(traits.never_negative for traits in each),
             fills_budget=filling and not monotone,
             pairwise=all(traits.pairwise for traits in each),
         )
 
     def value(self, items: Indices) -> float:
         terms = [np.array([weight * function.value(items)]) for weight, function in self.parts]
-        return float(_total(terms)[0])
+        return float(_total(terms)[0]) if terms else 0.0
 
     def start(self) -> State:
         return _SumState([(weight, function.start()) for weight, function in self.parts])
+
+    def each(self, transform: Callable[[SetFunction], SetFunction]) -> "Mixture":
+        """A measure of a sum is the sum of the measures, whose closed forms then apply."""
+        return Mixture([(weight, transform(function)) for weight, function in self.parts])
+
+    def chain(self, items: Indices) -> Chain:
+        chains = [(weight, function.chain(items)) for weight, function in self.parts]
+        return lambda order: _total([weight * gains(order) for weight, gains in chains])
 
 
 class _SumState(State):
@@ -47,8 +56,8 @@ class _SumState(State):
     def gains(self, items: Indices) -> Floats:
         return _total([weight * state.gains(items) for weight, state in self._parts])
 
-    def losses(self) -> Floats:
-        return _total([weight * state.losses() for weight, state in self._parts])
+    def losses(self, items: Indices) -> Floats:
+        return _total([weight * state.losses(items) for weight, state in self._parts])
 
     def estimates(self) -> Estimate | None:
         estimates = [state.estimates() for _, state in self._parts]
@@ -83,7 +92,7 @@ def _total(terms: list[Floats]) -> Floats:
     stacked = np.array(terms)
     if np.isfinite(stacked).all():
         total = stacked.sum(axis=0)
-        return np.where(abs(total) > _CANCELLATION * abs(stacked).max(axis=0), total, 0.0)
+        return np.where(abs(total) > CANCELLATION * abs(stacked).max(axis=0), total, 0.0)
     # Only a determinant of zero is infinite, and a set that has one is out of the question.
     impossible = np.isneginf(stacked).any(axis=0)
     if np.isposinf(stacked[:, ~impossible]).any():

@@ -21,11 +21,13 @@ class ModularSettings(FunctionSettings, frozen=True, tag="modular"):
 
 class Modular(SetFunction):
     def __init__(self, scores: Floats) -> None:
-        self.scores = scores
-        self.traits = Traits(bool(np.all(scores >= 0)), submodular=True, submodular_mi=True)
+        """Items beyond the scores are worth nothing."""
+        self.scores = np.append(scores, 0.0)
+        monotone = bool(np.all(scores >= 0))
+        self.traits = Traits(monotone, submodular=True, submodular_mi=True)
 
     def value(self, items: Indices) -> float:
-        return float(self.scores[items].sum())
+        return float(self.scores.take(items, mode="clip").sum())
 
     def start(self) -> State:
         return _ScoreState(self.scores)
@@ -39,5 +41,5 @@ class _ScoreState(State):
     def gains(self, items: Indices) -> Floats:
         return self._scores[items]
 
-    def losses(self) -> Floats:
-        return self._scores[self.members]
+    def losses(self, items: Indices) -> Floats:
+        return self._scores[items]

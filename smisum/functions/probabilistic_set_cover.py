@@ -61,15 +61,20 @@ class _MissState(State):
             lambda rows: function.chances(rows) @ self._missed_weights, items
         )
 
-    def losses(self) -> Floats:
+    def losses(self, items: Indices) -> Floats:
+        function = self._function
+
         def shown_by_it_alone(chances: Array, columns: Rows) -> Array:
             others_may_miss = self._certain[columns] == (chances == 1)
             others_miss = np.exp(self._log_missed[columns] - _log_miss(chances))
             return np.asarray(chances * others_may_miss * others_miss)
 
-        function = self._function
-        chances = function.chances(function.points[self.members])
-        return np.asarray(map_entries(chances, shown_by_it_alone) @ function.weights)
+        def tile_losses(rows: Matrix) -> Array:
+            return np.asarray(
+                map_entries(function.chances(rows), shown_by_it_alone) @ function.weights
+            )
+
+        return function.points.map(tile_losses, items)
 
     def _absorb(self, items: Indices) -> None:
         certain, log_missed = self._function.tally(items)

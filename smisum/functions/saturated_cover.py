@@ -1,12 +1,12 @@
 """Saturated cover."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from msgspec.structs import replace
 
-from smisum.compute.arrays import Array, Floats, Indices
-from smisum.compute.tiles import map_rows
+from smisum.compute.arrays import Floats, Indices
 from smisum.functions.base import SetFunction, State, Traits
 from smisum.functions.ground import FunctionSettings, Ground
 from smisum.settings import Share
@@ -44,9 +44,15 @@ class SaturatedCover(SetFunction):
     def __init__(self, kernel: Kernel, saturation: float) -> None:
         self.kernel = kernel
         self.rows = np.arange(kernel.size)
-        row_totals = kernel.totals(self.rows, self.rows)
-        self.capacities = saturation * row_totals
-        self.column_totals = row_totals if kernel.is_symmetric else None
+        self._saturation = saturation
+
+    @cached_property
+    def totals(self) -> Floats:
+        return self.kernel.totals(self.rows, self.rows)
+
+    @property
+    def capacities(self) -> Floats:
+        return self._saturation * self.totals
 
     def value(self, items: Indices) -> float:
         return float(np.minimum(self.capacities, self.kernel.totals(self.rows, items)).sum())
@@ -72,25 +78,21 @@ class _RoomState(State):
         self._band = Band(self._kernel, np.zeros(len(room)), room.clip(0, self._kernel.peak))
 
     def gains(self, items: Indices) -> Floats:
-        kernel, totals = self._kernel, self._function.column_totals
+        kernel = self._kernel
         overflow = Band(kernel, self._band.high, np.full(kernel.size, kernel.peak))
         # While most rows have room for any item, it is cheaper to count what does not fit.
-        if totals is not None and len(overflow.open_rows) < len(self._band.open_rows):
-            return totals[items] - overflow.exact_sums(items)
+        if kernel.is_symmetric and len(overflow.open_rows) < len(self._band.open_rows):
+            return self._function.totals[items] - overflow.exact_sums(items)
         return self._band.exact_sums(items)
 
     def estimates(self) -> Estimate:
         self._tracked = track(self._tracked, self._band)
         return self._tracked.estimate
 
-    def losses(self) -> Floats:
-        def tile_losses(span: slice) -> Array:
-            surplus = np.maximum(-self._room[span, None], 0)
-            needed = self._kernel.exact(span, self.members) - surplus
-            return np.asarray(np.maximum(needed, 0).sum(axis=0, keepdims=True))
-
-        width = max(len(self.members), self._kernel.pair_cost)
-        return np.asarray(map_rows(tile_losses, self._kernel.size, width).sum(axis=0))
+    def losses(self, items: Indices) -> Floats:
+        kernel = self._kernel
+        surplus = (-self._room).clip(0, kernel.peak)
+        return Band(kernel, surplus, np.full(kernel.size, kernel.peak)).exact_sums(items)
 
     def _absorb(self, items: Indices) -> None:
         self._set_room(self._room - self._kernel.totals(self._function.rows, items))

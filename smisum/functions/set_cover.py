@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smisum.compute.arrays import Matrix, map_entries
+from smisum.compute.arrays import Indices, Matrix, map_entries
 from smisum.functions.base import SetFunction
 from smisum.functions.ground import FunctionSettings, Ground, Weights
 from smisum.functions.probabilistic_set_cover import ProbabilisticSetCover
@@ -20,3 +20,7 @@ class SetCoverSettings(FunctionSettings, frozen=True, tag="set_cover"):
 class SetCover(ProbabilisticSetCover):
     def chances(self, rows: Matrix) -> Matrix:
         return map_entries(rows, lambda values, _: (values > 0).astype(np.float64))
+
+    def closed_information(self, items: Indices) -> SetFunction:
+        shown, _ = self.tally(items)
+        return SetCover(self.points, self.weights * (shown > 0))  # Lemma 14

@@ -38,5 +38,5 @@ class _CountState(State):
     def gains(self, items: Indices) -> Floats:
         return np.full(len(items), float(len(self.members) < self._rank))
 
-    def losses(self) -> Floats:
-        return np.full(len(self.members), float(len(self.members) <= self._rank))
+    def losses(self, items: Indices) -> Floats:
+        return np.full(len(items), float(len(self.members) <= self._rank))

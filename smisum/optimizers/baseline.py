@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from smisum.optimizers.problem import Optimizer, Problem, Solution
-from smisum.optimizers.summary import Summary
+from smisum.compute.arrays import Indices
+from smisum.optimizers.problem import Optimizer, Problem, Solution, StopReason
+from smisum.optimizers.summary import Finder, Pick, Summary
 
 
 class Random(Optimizer, frozen=True, tag="random"):
@@ -11,9 +12,24 @@ class Random(Optimizer, frozen=True, tag="random"):
 
     def solve(self, problem: Problem) -> Solution:
         summary = Summary(problem)
-        for item in problem.randomness.sample(problem.candidates, len(problem.candidates)):
-            if not summary.room:
-                break
-            if (gain := summary.gain_of(int(item))) > -np.inf:
-                summary.take(int(item), gain)
-        return summary.solution("zero_determinant" if summary.room else None, guarantee=None)
+        priorities = problem.randomness.uniform(int(problem.candidates.max(initial=0)) + 1)
+
+        def find(pool: Indices) -> Pick | None:
+            pick = summary.highest(pool, priorities[pool])
+            if pick is None or pick.gain > -np.inf:
+                return pick
+            possible = pool[summary.state.gains(pool) > -np.inf]
+            return summary.highest(possible, priorities[possible]) if len(possible) else pick
+
+        reason = self._fill(summary, find)
+        summary.meet_minimums()
+        return summary.solution(reason)
+
+    def _fill(self, summary: Summary, find: Finder) -> StopReason:
+        while not summary.has_reached_target:
+            if not summary.room or (pick := summary.choose(find)) is None:
+                return summary.fullness
+            if pick.gain == -np.inf:
+                return "zero_determinant"
+            summary.take(pick)
+        return "until"

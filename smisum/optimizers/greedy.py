@@ -1,23 +1,20 @@
 """The greedy algorithm (Nemhauser, Wolsey and Fisher, 1978), plain and lazy (Minoux, 1978)."""
 
-import math
+from dataclasses import replace
 
+from smisum.constraints.rules import Constraints
 from smisum.errors import InputError
-from smisum.optimizers.problem import Guarantee, Optimizer, Problem, Solution
+from smisum.optimizers.guarantees import greedy_guarantee
+from smisum.optimizers.knapsack import improve_within_limits
+from smisum.optimizers.problem import Optimizer, Problem, Solution
 from smisum.optimizers.summary import Summary
-
-GREEDY_GUARANTEE = Guarantee(
-    ratio=1 - 1 / math.e,
-    in_expectation=False,
-    statement="at least 1 - 1/e (63%) of the best possible value",
-)
 
 
 class Greedy(Optimizer, frozen=True, tag="greedy"):
     """Take the item that adds most, again and again."""
 
     def solve(self, problem: Problem) -> Solution:
-        return _run(Summary(problem))
+        return _solve(problem, lazy=False)
 
 
 class Lazy(Optimizer, frozen=True, tag="lazy"):
@@ -29,8 +26,18 @@ class Lazy(Optimizer, frozen=True, tag="lazy"):
                 "optimizer: lazy would skip good items here, because this objective's gains can "
                 "rise. Use auto or greedy."
             )
-        return _run(Summary(problem, lazy=True))
+        return _solve(problem, lazy=True)
 
 
-def _run(summary: Summary) -> Solution:
-    return summary.solution(summary.grow(summary.best), GREEDY_GUARANTEE)
+def _solve(problem: Problem, *, lazy: bool) -> Solution:
+    summary = Summary(problem, lazy=lazy)
+    solution = summary.solution(summary.grow(summary.best))
+    constraints = problem.constraints
+    if constraints.limits and (summary.was_limited or problem.target is not None):
+        solution = improve_within_limits(problem, solution, lazy=lazy)
+    if problem.target is not None:
+        return solution
+    if not summary.was_limited:
+        constraints = Constraints(budget=constraints.budget)
+    guarantee = greedy_guarantee(problem.objective.traits, constraints, problem.enumeration)
+    return replace(solution, guarantee=guarantee)

@@ -1,20 +1,34 @@
 """What an optimizer is given, and what it gives back."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 
-from msgspec import Struct
+import numpy as np
 
 from smisum.compute.arrays import Floats, Indices, as_indices
 from smisum.compute.randomness import Randomness
+from smisum.constraints.rules import Constraints
+from smisum.errors import InputError
 from smisum.functions.base import SetFunction
+from smisum.optimizers.guarantees import Guarantee
 from smisum.settings import Choice
 
 Progress: TypeAlias = Callable[[int, int], None]
-"""Told how many steps are done, and of how many."""
+"""Told how many steps are done, and the most that there can be."""
 
-StopReason: TypeAlias = Literal["budget", "all_candidates", "no_positive_gain", "zero_determinant"]
+StopReason: TypeAlias = Literal[
+    "budget",
+    "all_candidates",
+    "constraints",
+    "until",
+    "no_positive_gain",
+    "zero_determinant",
+    "each_item_decided",
+    "local_optimum",
+    "partitioned",
+]
 
 
 class Preference(Protocol):
@@ -32,24 +46,26 @@ def no_progress(done: int, total: int) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
-    """Maximize `objective` over sets of at most `budget` items that hold `required`."""
+    """Maximize `objective` over the sets that meet the constraints and hold `required`."""
 
     objective: SetFunction
     candidates: Indices
     """In ascending order, without the required items."""
-    budget: int
+    constraints: Constraints
     preference: Preference
     required: Indices = field(default_factory=as_indices)
+    target: float | None = None
+    """Stop at this value, with as few items as possible."""
+    starts: tuple[Indices, ...] = ()
+    """Summaries known to use little of the limits."""
+    initial: Indices | None = None
+    """A summary for local search to polish."""
+    enumeration: int = 0
+    """Under a knapsack, also go on from every set of up to this many items."""
+    hedged: bool = False
+    """Plain greedy has no guarantee here, and random greedy is worth its time."""
     randomness: Randomness = field(default_factory=lambda: Randomness(0))
     progress: Progress = no_progress
-
-
-class Guarantee(Struct, frozen=True):
-    """The value is at least `ratio` times the best that any allowed summary has."""
-
-    ratio: float
-    in_expectation: bool
-    statement: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,14 +76,42 @@ class Solution:
     guarantee: Guarantee | None = None
     by_preference: tuple[int, ...] = ()
     """The positions at which no candidate had any gain, so that the preference chose."""
+    optimizer: str | None = None
+    """The one that made it, if that is not the one asked for."""
+    used: tuple[float, ...] = ()
+    """How much of each limit it uses."""
+
+    @property
+    def value(self) -> float:
+        return math.fsum(self.gains)
+
+
+def best_of(problem: Problem, solutions: Iterable[Solution]) -> Solution:
+    """The first among equals."""
+
+    def merit(solution: Solution) -> tuple[float, ...]:
+        value = float(f"{solution.value:.11e}")
+        if problem.target is not None and solution.stop_reason == "until":
+            pairs = zip(problem.constraints.limits, solution.used, strict=True)
+            cost = sum(used for limit, used in pairs if limit.name == "cost")
+            return np.inf, -cost, -len(solution.picks), value
+        return len(solution.picks) if problem.objective.traits.fills_budget else 0, value
+
+    return max(solutions, key=merit)
 
 
 class Optimizer(Choice, frozen=True):
     """An algorithm and its parameters. Its tag is its name in a spec."""
 
-    def chosen_for(self, problem: Problem) -> "Optimizer":
-        """The optimizer that will really run."""
-        return self
+    @property
+    def needs_bound(self) -> bool:
+        """Whether it takes a budget or some other constraint to tell it when to stop."""
+        return True
 
     def solve(self, problem: Problem) -> Solution:
         raise NotImplementedError
+
+    def _budget_of(self, problem: Problem) -> int:
+        if problem.constraints.budget is None:
+            raise InputError(f"optimizer: {self.name} needs a budget. Add -k, or use auto.")
+        return problem.constraints.budget - len(problem.required)

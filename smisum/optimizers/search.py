@@ -1,9 +1,10 @@
 """Finding the best candidate with as few exact gains as possible."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from smisum.compute.arrays import Floats, Indices
-from smisum.functions.base import State
 
 TIE_TOLERANCE = 1e-11
 """Gains are tied when they differ by less than this share of the largest gain so far."""
@@ -16,28 +17,26 @@ def tolerance(scale: float, gain: float) -> float:
     return TIE_TOLERANCE * max(scale, abs(gain) if np.isfinite(gain) else 0)
 
 
-def best_candidate(
-    state: State, candidates: Indices, ceilings: Floats, scale: float
-) -> tuple[int, float]:
-    """The candidate with the largest gain, the lowest index among ties, and its gain.
+def find_best(
+    score: Callable[[Indices], Floats], ceilings: Floats, scale: float, *, tight: bool = False
+) -> int:
+    """The position with the highest score; the first among ties.
 
-    `ceilings` holds an upper bound on each candidate's gain, and is tightened in place. Candidates
-    are evaluated from the highest ceiling down, in growing batches, until no other can win.
+    `ceilings` holds an upper bound on each position's score, and is tightened in place. Positions
+    are scored from the highest ceiling down, in growing batches, until no other can win. `tight`
+    says that the highest ceiling will probably do.
     """
-    batch_size = _FIRST_BATCH
-    if (estimate := state.estimates()) is not None:
-        np.minimum(ceilings, estimate.values[candidates] + estimate.error, out=ceilings)
-        batch_size = 1
+    batch_size = 1 if tight else _FIRST_BATCH
     batch = np.flatnonzero(ceilings == np.inf)
     if not len(batch):
         batch = _highest(ceilings, batch_size)
-    unsettled = np.ones(len(candidates), dtype=bool)
+    unsettled = np.ones(len(ceilings), dtype=bool)
     contenders: Indices | None = None
     best = -np.inf
     while len(batch):
-        ceilings[batch] = gains = state.gains(candidates[batch])
+        ceilings[batch] = scores = score(batch)
         unsettled[batch] = False
-        best = max(best, float(gains.max()))
+        best = max(best, float(scores.max()))
         slack = tolerance(scale, best)
         if contenders is None:
             contenders = np.flatnonzero(ceilings >= best - slack)
@@ -50,7 +49,7 @@ def best_candidate(
         rivals = contenders[waiting & can_win]
         batch_size *= _GROWTH
         batch = rivals[_highest(ceilings[rivals], batch_size)]
-    return int(candidates[leader]), float(ceilings[leader])
+    return int(leader)
 
 
 def _highest(values: Floats, count: int) -> Indices:

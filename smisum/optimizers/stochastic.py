@@ -6,9 +6,10 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from smisum.optimizers.greedy import GREEDY_GUARANTEE
-from smisum.optimizers.problem import Guarantee, Optimizer, Problem, Solution
-from smisum.optimizers.summary import Summary
+from smisum.compute.arrays import Indices
+from smisum.optimizers.guarantees import GREEDY_RATIO, Guarantee, on_average
+from smisum.optimizers.problem import Optimizer, Problem, Solution
+from smisum.optimizers.summary import Pick, Summary
 
 
 class Stochastic(Optimizer, frozen=True, tag="stochastic"):
@@ -18,22 +19,28 @@ class Stochastic(Optimizer, frozen=True, tag="stochastic"):
 
     def solve(self, problem: Problem) -> Solution:
         traits = problem.objective.traits
+        per_pick = len(problem.candidates) / max(1, self._budget_of(problem))
+        sample_size = math.ceil(-per_pick * math.log(self.epsilon))
         summary = Summary(problem, lazy=traits.submodular)
-        per_pick = len(problem.candidates) / max(1, summary.room)
-        sample_size = math.ceil(per_pick * math.log(1 / self.epsilon))
 
-        def propose() -> tuple[int, float]:
-            sample = problem.randomness.sample(summary.candidates, sample_size)
-            item, gain = summary.best(np.sort(sample))
+        def find(pool: Indices) -> Pick | None:
+            pick = summary.best(np.sort(problem.randomness.sample(pool, sample_size)))
+            if pick and (
+                summary.is_positive(pick.gain) or (traits.fills_budget and pick.gain > -np.inf)
+            ):
+                return pick
             # A sample with no gain does not show that the objective is used up.
-            useful = summary.is_positive(gain) or (traits.fills_budget and gain > -np.inf)
-            return (item, gain) if useful else summary.best()
+            return summary.best(pool)
 
-        return summary.solution(summary.grow(propose), self._guarantee())
+        return summary.solution(summary.grow(find), self._guarantee(problem))
 
-    def _guarantee(self) -> Guarantee | None:
-        ratio = GREEDY_GUARANTEE.ratio - self.epsilon
-        statement = (
-            f"1 - 1/e - {self.epsilon:g} ({ratio:.0%}) of the best possible value on average"
-        )
-        return Guarantee(ratio, in_expectation=True, statement=statement) if ratio > 0 else None
+    def _guarantee(self, problem: Problem) -> Guarantee | None:
+        traits, ratio = problem.objective.traits, GREEDY_RATIO - self.epsilon
+        if (
+            traits.monotone
+            and traits.submodular
+            and problem.constraints.is_budget_only
+            and ratio > 0
+        ):
+            return on_average(ratio, f"1 - 1/e - {self.epsilon:g}")
+        return None

@@ -1,12 +1,33 @@
 """A summary under construction, and the one loop that grows it."""
 
+import copy
 from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from smisum.compute.arrays import Indices, as_indices
-from smisum.optimizers.problem import Guarantee, Problem, Solution, StopReason
-from smisum.optimizers.search import best_candidate, tolerance
+from smisum.compute.arrays import Floats, Indices, as_indices, without
+from smisum.constraints.allowance import Allowance
+from smisum.constraints.completion import find_completion
+from smisum.constraints.rules import InfeasibleError
+from smisum.optimizers.guarantees import Guarantee
+from smisum.optimizers.problem import Problem, Solution, StopReason, no_progress
+from smisum.optimizers.search import find_best, tolerance
+
+# After this many picks in a row that would strand a minimum, take one known not to.
+_DEAD_ENDS_TRIED = 20
+# Estimates cover the whole collection, which does not pay for fewer than one item in this many.
+_SPARSEST_TO_ESTIMATE = 64
+
+
+class Pick(NamedTuple):
+    item: int
+    gain: float
+
+
+Finder: TypeAlias = Callable[[Indices], Pick | None]
+"""Chooses among admitted candidates, given in ascending order."""
 
 
 class Summary:
@@ -14,73 +35,219 @@ class Summary:
         """`lazy` keeps old gains as ceilings, which is right only where gains never rise."""
         self.problem = problem
         self.state = problem.objective.start()
+        self.allowance = Allowance(problem.constraints)
         self.candidates = problem.candidates
-        self._lazy = lazy
+        self.value = 0.0
+        self.was_limited = False
+        """Whether anything but the budget has kept a candidate out."""
+        self._completion = as_indices()
         self._ceilings = np.full(int(problem.candidates.max(initial=0)) + 1, np.inf)
-        self._gains: list[float] = []
+        self._lazy = lazy
+        self._gains: tuple[float, ...] = ()
         self._scale = 0.0
-        self._by_preference: list[int] = []
-        for item in problem.required:
-            self.take(int(item))
+        self._by_preference: tuple[int, ...] = ()
+        for item in problem.required.tolist():
+            self.take(self.pick(item))
+        completion = find_completion(self.allowance, self.candidates, problem.starts, thorough=True)
+        if completion is None:
+            held = ", include" if len(problem.required) else ""
+            raise InfeasibleError(
+                f"No summary was found that meets all of: {problem.constraints.describe()}{held}. "
+                "Loosen one of them."
+            )
+        self._completion = completion
 
     @property
     def room(self) -> int:
-        """How many more items it can take."""
-        return min(self.problem.budget - len(self._gains), len(self.candidates))
+        """The most items that it could still take."""
+        return int(min(self.allowance.slots, len(self.candidates)))
+
+    @property
+    def has_reached_target(self) -> bool:
+        target = self.problem.target
+        reached = target is not None and not self.is_positive(target - self.value)
+        return reached and len(self._gains) > 0
 
     def is_positive(self, gain: float) -> bool:
         return gain > tolerance(self._scale, gain)
 
-    def gain_of(self, item: int) -> float:
-        return float(self.state.gains(as_indices([item]))[0])
+    def pick(self, item: int) -> Pick:
+        return Pick(item, float(self.state.gains(as_indices([item]))[0]))
 
-    def best(self, among: Indices | None = None) -> tuple[int, float]:
-        """The best of some candidates, given in ascending order, or of all; and its gain."""
-        among = self.candidates if among is None else among
-        ceilings = self._ceilings[among]
-        found = best_candidate(self.state, among, ceilings, self._scale)
-        if self._lazy:
-            self._ceilings[among] = ceilings
-        return found
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.state, twin.allowance = self.state.copy(), self.allowance.copy()
+        twin._ceilings = self._ceilings.copy()
+        return twin
 
-    def take(self, item: int, gain: float | None = None) -> None:
-        gain = self.gain_of(item) if gain is None else gain
-        self.state.add([item])
-        self.candidates = self.candidates[self.candidates != item]
-        self._gains.append(gain)
-        self._scale = max(self._scale, abs(gain))
-        self.problem.progress(len(self._gains), len(self._gains) + self.room)
-
-    def take_preferred(self) -> None:
-        scores = self.problem.preference.scores(self.state.members)[self.candidates]
-        best = float(scores.max())
-        self._by_preference.append(len(self._gains))
-        self.take(int(self.candidates[np.argmax(scores >= best - tolerance(1.0, best))]))
-
-    def grow(self, propose: Callable[[], tuple[int, float]]) -> StopReason | None:
-        """Take proposed items until it is full. Returns the reason if it stopped sooner."""
-        traits = self.problem.objective.traits
-        while self.room:
-            used_up = traits.submodular and self._by_preference
-            item, gain = (-1, 0.0) if used_up else propose()
-            if gain == -np.inf:
-                return "zero_determinant"
-            if self.is_positive(gain) or traits.fills_budget:
-                self.take(item, gain)
-            elif traits.monotone:
-                self.take_preferred()
-            else:
-                return "no_positive_gain"
+    def choose(self, find: Finder, among: Indices | None = None) -> Pick | None:
+        """`find`'s choice among the candidates that leave every constraint within reach."""
+        for attempt in range(_DEAD_ENDS_TRIED + 1):
+            pool = self.allowance.admitted(self.candidates)
+            self.was_limited |= len(pool) < len(self.candidates)
+            if attempt == _DEAD_ENDS_TRIED and len(self._completion):
+                pool = np.sort(self._completion)
+            elif among is not None:
+                pool = pool[np.isin(pool, among)]
+            if not len(pool) or (pick := find(pool)) is None:
+                return None
+            if self._allows(pick.item):
+                return pick
         return None
 
-    def solution(self, early_stop: StopReason | None, guarantee: Guarantee | None) -> Solution:
-        """The guarantee is one for monotone submodular objectives, and is dropped for others."""
-        traits = self.problem.objective.traits
-        full = len(self._gains) == self.problem.budget
+    def best(self, pool: Indices, slot_price: float | None = None) -> Pick | None:
+        """The largest gain that fits; with a slot price, the largest gain for what it uses."""
+        ceilings = self._ceilings[pool]
+        is_dense = len(pool) * _SPARSEST_TO_ESTIMATE > len(self._ceilings)
+        estimate = self.state.estimates() if is_dense else None
+        if estimate is not None:
+            np.minimum(ceilings, estimate.values[pool] + estimate.error, out=ceilings)
+        fits = np.ones(len(pool), dtype=bool)
+
+        def worth(gains: Floats, shares: Floats) -> Floats:
+            if slot_price is None:
+                return gains
+            return np.where(gains > tolerance(self._scale, 0), gains / (shares + slot_price), gains)
+
+        def score(batch: Indices) -> Floats:
+            shares = self.allowance.shares(pool[batch])
+            fits[batch] = np.isfinite(shares)
+            scores, fitting = np.full(len(batch), -np.inf), batch[fits[batch]]
+            ceilings[fitting] = self.state.gains(pool[fitting])
+            scores[fits[batch]] = worth(ceilings[fitting], shares[fits[batch]])
+            return scores
+
+        floors = ceilings if slot_price is None else self.allowance.share_floors(pool)
+        at = find_best(
+            score, worth(ceilings, floors).copy(), self._scale, tight=estimate is not None
+        )
+        if self._lazy:
+            self._ceilings[pool] = ceilings
+        self._rule_out(pool[~fits])
+        return Pick(int(pool[at]), float(ceilings[at])) if fits[at] else None
+
+    def highest(self, pool: Indices, scores: Floats) -> Pick | None:
+        """The item of the pool with the highest of these scores, among those that fit."""
+
+        def score(batch: Indices) -> Floats:
+            return np.where(np.isinf(self.allowance.shares(pool[batch])), -np.inf, scores[batch])
+
+        known = scores.copy()
+        at = find_best(score, known, 1.0, tight=True)
+        return self.pick(int(pool[at])) if known[at] > -np.inf else None
+
+    def take(self, pick: Pick) -> None:
+        self.state.add([pick.item])
+        self.allowance.add(as_indices([pick.item]))
+        self.candidates = self.candidates[self.candidates != pick.item]
+        self._completion = self._completion[self._completion != pick.item]
+        self._gains += (pick.gain,)
+        self.value += pick.gain
+        self._scale = max(self._scale, abs(pick.gain))
+        self.problem.progress(len(self._gains), len(self._gains) + self.room)
+
+    def take_allowed(self, items: Indices) -> None:
+        """Take these items in order, passing over any that the constraints do not allow."""
+        for item in items[np.isin(items, self.candidates)].tolist():
+            if not self.room or self.has_reached_target:
+                return
+            if (pick := self.pick(item)).gain > -np.inf and self._allows(item):
+                self.take(pick)
+
+    def grow(self, find: Finder) -> StopReason:
+        """Take what `find` chooses for as long as that pays, and then meet any minimums."""
+        while (reason := self._step(find)) is None:
+            pass
+        self.meet_minimums()
+        return reason
+
+    def meet_minimums(self) -> None:
+        while self.allowance.is_short:
+            serving = self.candidates[self.allowance.serves(self.candidates) > 0]
+            pick = self.choose(self.best, serving)
+            if pick is None or pick.gain == -np.inf:
+                raise InfeasibleError(
+                    "groups: no summary was found that meets the minimums with a determinant "
+                    "above zero. Lower them, or set function.ridge above 0."
+                )
+            self.take(pick)
+
+    def without(self, item: int) -> Self:
+        """A copy that has let go of a member. Its value is right, but its gains are out of date."""
+        twin = self.copy()
+        twin.value -= float(self.state.losses(as_indices([item]))[0])
+        twin.state.remove(item)
+        twin.allowance.remove(item)
+        twin.candidates = without(self.problem.candidates, twin.state.members)
+        twin._gains, twin._completion = self._gains[1:], as_indices([item])
+        return twin
+
+    @property
+    def fullness(self) -> StopReason:
+        """Why it takes no more, given that there is no room or nothing fits."""
+        if not self.allowance.slots:
+            return "budget"
+        everything = len(self.problem.candidates) + len(self.problem.required)
+        return "all_candidates" if len(self._gains) == everything else "constraints"
+
+    def solution(self, stop_reason: StopReason, guarantee: Guarantee | None = None) -> Solution:
         return Solution(
             picks=self.state.members,
             gains=np.array(self._gains),
-            stop_reason=early_stop or ("budget" if full else "all_candidates"),
-            guarantee=guarantee if traits.monotone and traits.submodular else None,
-            by_preference=tuple(self._by_preference),
+            stop_reason=stop_reason,
+            guarantee=guarantee if self.problem.target is None else None,
+            by_preference=self._by_preference,
+            used=tuple(self.allowance.used),
         )
+
+    def _step(self, find: Finder) -> StopReason | None:
+        traits, has_budget = self.problem.objective.traits, self.allowance.slots < np.inf
+        if self.has_reached_target:
+            return "until"
+        if not self.room:
+            return self.fullness
+        if not (traits.submodular and self._by_preference):
+            if (pick := self.choose(find)) is None:
+                return "constraints"
+            if pick.gain == -np.inf:
+                return "zero_determinant"
+            if self.is_positive(pick.gain) or (traits.fills_budget and has_budget):
+                self.take(pick)
+                return None
+        # With no budget to fill, only gains that may yet rise are a reason to go on.
+        if not traits.monotone or (traits.submodular and not has_budget):
+            return "no_positive_gain"
+        return self._take_preferred()
+
+    def _take_preferred(self) -> StopReason | None:
+        scores = self.problem.preference.scores(self.state.members)
+        if (pick := self.choose(lambda pool: self.highest(pool, scores[pool]))) is None:
+            return "constraints"
+        self._by_preference += (len(self._gains),)
+        self.take(pick)
+        return None
+
+    def _allows(self, item: int) -> bool:
+        """Whether the constraints can still be met with this item. If not, it is dropped."""
+        if self.problem.constraints.is_budget_only:
+            return True
+        after = self.allowance.copy()
+        after.add(as_indices([item]))
+        if (completion := find_completion(after, self.candidates, [self._completion])) is None:
+            self._rule_out(as_indices([item]))
+            return False
+        self._completion = np.append(item, completion)
+        return True
+
+    def _rule_out(self, items: Indices) -> None:
+        if len(items):
+            self.candidates = without(self.candidates, items)
+            self.was_limited = True
+
+
+def replayed(problem: Problem, picks: Indices) -> Summary:
+    """The summary of picks that are known to be allowed."""
+    summary = Summary(replace(problem, progress=no_progress))
+    for item in without(picks, problem.required).tolist():
+        summary.take(summary.pick(item))
+    return summary

@@ -8,22 +8,31 @@ from smisum.errors import InputError
 from smisum.reports.escaping import for_spreadsheet
 from smisum.reports.picks import pick_columns
 from smisum.result import Result
+from smisum.similarity.precomputed import PrecomputedSettings
+from smisum.spec.schema import Spec
 
 
 def as_ids(result: Result, collection: Collection) -> str:
-    if result.ids is None:
-        return as_indices(result, collection)
-    for index, name in zip(result.indices, result.ids, strict=True):
-        if "\n" in name or "\r" in name:
+    return _listed(result, collection, "id" if collection.ids is not None else "index")
+
+
+def as_indices(result: Result, collection: Collection) -> str:
+    return _listed(result, collection, "index")
+
+
+def _listed(result: Result, collection: Collection, column: str) -> str:
+    """One item a line. In a partition, a tab and its block follow."""
+    columns = pick_columns(result, collection)
+    lines = [str(name) for name in columns[column]]
+    for index, line in zip(columns["index"], lines, strict=True):
+        if "\n" in line or "\r" in line:
             raise InputError(
                 f"{collection.name}: the id in row {index} holds a line break, so it cannot be "
                 "listed one a line. Use --format json."
             )
-    return "".join(f"{name}\n" for name in result.ids)
-
-
-def as_indices(result: Result, collection: Collection) -> str:
-    return "".join(f"{index}\n" for index in result.indices)
+    if "block" in columns:
+        lines = [f"{line}\t{block}" for line, block in zip(lines, columns["block"], strict=True)]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def as_json(result: Result, collection: Collection) -> str:
@@ -38,6 +47,19 @@ def as_csv(result: Result, collection: Collection) -> str:
     for row in zip(*columns.values(), strict=True):
         writer.writerow(for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()
+
+
+def check_rows_format(spec: Spec, collection: Collection) -> None:
+    if collection.lines is None:
+        raise InputError(
+            f"--format rows needs a text table, and {collection.name} is not one. Use csv."
+        )
+    if spec.partition is not None:
+        raise InputError("--format rows has no place for each row's block. Use csv.")
+    if spec.private is not None and isinstance(spec.similarity, PrecomputedSettings):
+        raise InputError(
+            "--format rows would show the private items' columns of the matrix. Use csv."
+        )
 
 
 def as_rows(result: Result, collection: Collection) -> str:

@@ -2,6 +2,8 @@
 
 import io
 import shutil
+from collections import Counter
+from collections.abc import Mapping
 
 import msgspec
 from rich import box
@@ -9,49 +11,75 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from smisum.collection.collection import Collection
+from smisum.collection.collection import Collection, as_text
 from smisum.errors import counted, listing
 from smisum.reports.escaping import for_terminal
-from smisum.reports.picks import pick_columns
+from smisum.reports.picks import Columns, pick_columns
 from smisum.result import Evaluation, Result
 
 _FILE_WIDTH = 1000
 
 
 def result_table(result: Result, collection: Collection, *, on_terminal: bool) -> str:
-    picks = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    columns = pick_columns(result, collection)
+    items = counted(len(collection), "item")
+    if result.blocks is None:
+        title, columns = f"{len(result.indices):,} of {items}", pick_columns(result, collection)
+    else:
+        title = f"{items} in {len(result.blocks):,} blocks"
+        columns = _block_columns(result.blocks, result.metrics.block_values or [], collection)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, cells in columns.items():
         is_text = any(isinstance(cell, str) for cell in cells)
-        picks.add_column(name, justify="left" if is_text else "right", overflow="fold")
+        table.add_column(name, justify="left" if is_text else "right", overflow="fold")
     for row in zip(*columns.values(), strict=True):
-        picks.add_row(*map(_cell, row))
-    title = f"{len(result.indices):,} of {counted(len(collection), 'item')}, {_method(result)}"
-    scores = _scores(result)
+        table.add_row(*map(_cell, row))
+    scores = {"value": result.value, **msgspec.to_builtins(result.metrics)}
+    scores.pop("block_values", None)
+    for name, usage in result.constraints.items():
+        scores[f"{name} limit"] = f"used {usage.used:.6g} of {usage.limit:.6g}"
     if result.guarantee is not None:
-        scores.add_row("guarantee", result.guarantee.statement)
-    return _rendered([Text(title, "bold"), "", picks, "", scores], on_terminal)
+        scores["guarantee"] = result.guarantee.statement
+    heading = Text(f"{title}, {_method(result)}", "bold")
+    return _rendered([heading, "", table, "", _grid(scores)], on_terminal)
 
 
 def evaluation_table(evaluation: Evaluation, *, on_terminal: bool) -> str:
-    title = f"{counted(evaluation.size, 'item')}, {_method(evaluation)}"
-    return _rendered([Text(title, "bold"), "", _scores(evaluation)], on_terminal)
+    title = Text(f"{counted(evaluation.size, 'item')}, {_method(evaluation)}", "bold")
+    scores = {"value": evaluation.value, **msgspec.to_builtins(evaluation.metrics)}
+    return _rendered([title, "", _grid(scores)], on_terminal)
+
+
+def numbers_table(numbers: Mapping[str, float], *, on_terminal: bool) -> str:
+    return _rendered([_grid(numbers)], on_terminal)
+
+
+def _block_columns(blocks: list[list[int]], values: list[float], collection: Collection) -> Columns:
+    columns: Columns = {"block": range(len(blocks)), "size": [*map(len, blocks)], "value": values}
+    if collection.label_column is not None:
+        labels = collection.metadata[collection.label_column]
+        counts = (dict(Counter(as_text(labels[block])).most_common()) for block in blocks)
+        columns["labels"] = [_counts(each, most=5) for each in counts]
+    return columns
 
 
 def _method(result: Result | Evaluation) -> str:
-    return f"by {result.spec['function']['name']} ({result.spec['mode']})"
+    aim = result.spec.get("partition", {}).get("objective", result.spec["mode"])
+    return f"by {result.spec['function']['name']} ({aim})"
 
 
-def _scores(result: Result | Evaluation) -> Table:
-    scores = Table.grid(padding=(0, 2))
-    scores.add_column(style="bold")
-    scores.add_column(overflow="fold")
-    scores.add_row("value", _cell(result.value))
-    for name, score in msgspec.to_builtins(result.metrics).items():
-        if isinstance(score, dict):
-            score = listing(f"{label} ×{count}" for label, count in score.items())
-        scores.add_row(name, _cell(score))
-    return scores
+def _grid(scores: Mapping[str, object]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold")
+    grid.add_column(overflow="fold")
+    for name, score in scores.items():
+        if isinstance(score, list):
+            score = listing(_cell(number).plain for number in score)
+        grid.add_row(_cell(name), _cell(_counts(score) if isinstance(score, dict) else score))
+    return grid
+
+
+def _counts(counts: Mapping[str, int], most: int = 20) -> str:
+    return listing((f"{label} ×{count}" for label, count in counts.items()), most)
 
 
 def _cell(value: object) -> Text:

@@ -13,8 +13,8 @@ from smisum.compute.arrays import Array, Floats, Indices, row_maxima
 from smisum.compute.tiles import map_rows, run_all, spans
 from smisum.similarity.kernel import Kernel
 
-# A band narrower than this share of the peak is rounding, left where two equal values meet.
-_EMPTY_BAND = 1e-13
+# A difference below this share of the peak is what is left where two equal values meet.
+_ROUNDING = 1e-13
 _FEWEST_CELLS_TO_SCREEN = 1 << 15
 _ITEMS_PER_BATCH = 128
 
@@ -29,7 +29,7 @@ class Band:
 
     @cached_property
     def open_rows(self) -> Indices:
-        return np.flatnonzero(self.high - self.low > _EMPTY_BAND * self.kernel.peak)
+        return np.flatnonzero(self.high - self.low > _ROUNDING * self.kernel.peak)
 
     def reached_rows(self, items: Indices) -> Indices:
         """The open rows at which one of these items may top `low`."""
@@ -63,7 +63,8 @@ class Band:
             block = self.kernel.exact(tile_rows, items)
             np.minimum(block, self.high[tile_rows, None], out=block)
             block -= self.low[tile_rows, None]
-            return np.asarray(block.clip(0, np.inf, out=block).sum(axis=0, keepdims=True))
+            block *= block > _ROUNDING * self.kernel.peak
+            return np.asarray(block.sum(axis=0, keepdims=True) + 0.0)  # Never −0.
 
         width = max(len(items), self.kernel.pair_cost)
         return np.asarray(map_rows(tile_sums, len(rows), width).sum(axis=0))

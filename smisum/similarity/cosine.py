@@ -35,7 +35,7 @@ class Cosine(Kernel):
             lambda span: arrays.scale_rows(self._points[span], self._inverse_norms[span])
         )
 
-    def _coordinates(self) -> Matrix:
+    def coordinates(self) -> Matrix:
         return self._units
 
     def exact(self, rows: Rows, items: Rows) -> Floats:

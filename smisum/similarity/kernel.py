@@ -54,9 +54,9 @@ class Kernel(ABC):
 
     @cached_property
     def tiling(self) -> Tiling:
-        return Tiling(self.size, self._coordinates())
+        return Tiling(self.size, self.coordinates())
 
-    def _coordinates(self) -> Matrix | None:
+    def coordinates(self) -> Matrix | None:
         """Float32 rows that lie close together where the items are similar, if there are any."""
         return None
 
@@ -86,8 +86,8 @@ class Kernel(ABC):
 
 
 class SimilaritySettings(Choice, frozen=True):
-    def completed(self, points: Points) -> "SimilaritySettings":
-        """These settings with the defaults that depend on the data filled in."""
+    def completed(self, points: Points, *, is_local: bool) -> "SimilaritySettings":
+        """With the defaults that depend on the data. `is_local` asks for a neighbour's scale."""
         return self
 
     def build(self, points: Points) -> Kernel:

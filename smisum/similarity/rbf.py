@@ -1,13 +1,20 @@
 """The Gaussian (RBF) similarity, exp(−‖x − y‖² / 2σ²)."""
 
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from smisum.compute import arrays
 from smisum.compute.arrays import Array, Floats, Indices, Matrix, Rows, Singles
 from smisum.compute.points import Points
-from smisum.settings import Positive
+from smisum.similarity.distances import (
+    centre_of,
+    median_distance,
+    neighbour_distance,
+    spread_sample,
+)
 from smisum.similarity.kernel import (
     SINGLE_ROUNDING,
     Kernel,
@@ -15,7 +22,6 @@ from smisum.similarity.kernel import (
     dot_product_error,
 )
 
-_SCALE_SAMPLE = 512
 # ‖x − y‖² = ‖x‖² + ‖y‖² − 2x·y cancels far from the centre. These say how far is too far.
 _WORST_SINGLE_ERROR = 1e-4
 _FARTHEST_HALF_SQUARE = 1e4
@@ -24,17 +30,16 @@ _FARTHEST_HALF_SQUARE = 1e4
 class RbfSettings(SimilaritySettings, frozen=True, tag="rbf"):
     """Closeness by distance. Suits measurements and few columns."""
 
-    bandwidth: Positive | None = None
+    bandwidth: Annotated[float, Meta(ge=1e-100)] | None = None
 
-    def _bandwidth(self, points: Points) -> float:
-        # At the full median distance, every pair is so similar that a query or private set blurs.
-        return self.bandwidth or median_distance(points) / 2
-
-    def completed(self, points: Points) -> "RbfSettings":
-        return RbfSettings(bandwidth=self._bandwidth(points))
+    def completed(self, points: Points, *, is_local: bool) -> "RbfSettings":
+        distance = neighbour_distance if is_local else median_distance
+        # At the full distance, so many pairs are similar that a query or a cluster blurs.
+        return RbfSettings(bandwidth=self.bandwidth or distance(points) / 2)
 
     def build(self, points: Points) -> Kernel:
-        return Rbf(points, self._bandwidth(points))
+        assert self.bandwidth is not None
+        return Rbf(points, self.bandwidth)
 
 
 class Rbf(Kernel):
@@ -43,7 +48,7 @@ class Rbf(Kernel):
         self.pair_cost = points.row_length
         self._points = points
         self._bandwidth = bandwidth
-        self._centre = _centre(_spread_sample(points))
+        self._centre = centre_of(spread_sample(points))
         self._half_squares = points.map(lambda rows: arrays.squared_norms(self._rescale(rows)) / 2)
         reach = float(self._half_squares[: self.size].max())
         error = dot_product_error(points.row_length) * (1 + 2 * reach)
@@ -59,7 +64,7 @@ class Rbf(Kernel):
         rescaled = self._points.to_singles(lambda span: self._rescale(self._points[span]))
         return rescaled, self._half_squares[: self.size].astype(np.float32)
 
-    def _coordinates(self) -> Matrix | None:
+    def coordinates(self) -> Matrix | None:
         return self._singles[0] if self._singles_suffice else None
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
@@ -86,34 +91,6 @@ class Rbf(Kernel):
 
     def diagonal(self, items: Indices) -> Floats:
         return np.ones(len(items))
-
-
-def median_distance(points: Points) -> float:
-    """The median distance between differing rows of an evenly spaced sample; 1 if none differ."""
-    sample = _spread_sample(points)
-    if (centre := _centre(sample)) is not None:
-        sample = sample - centre
-    squares = arrays.squared_norms(sample)
-    magnitudes = squares[:, None] + squares
-    squared = magnitudes - 2 * arrays.dot_products(sample, sample)
-    differing = squared[squared > 1e-12 * magnitudes]
-    if len(differing):
-        return float(np.sqrt(np.median(differing)))
-    # The sample is one row repeated, so any other row gives the only scale there is.
-    spread = points.map(
-        lambda rows: arrays.squared_norms(rows if centre is None else rows - centre)
-    )
-    return float(np.sqrt(spread[: points.size].max())) or 1.0
-
-
-def _spread_sample(points: Points) -> Matrix:
-    count = min(points.size, _SCALE_SAMPLE)
-    return points[np.arange(count) * points.size // count]
-
-
-def _centre(sample: Matrix) -> Floats | None:
-    """The median, which outliers cannot drag away. Sparse rows stay put, to stay sparse."""
-    return None if arrays.is_sparse(sample) else np.median(sample, axis=0)
 
 
 def _to_exponents(products: Array, row_half_squares: Array, item_half_squares: Array) -> None:

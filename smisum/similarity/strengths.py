@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices, Rows, Singles, expand
+from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles, expand
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.tiling import Tiling
 
@@ -24,6 +24,9 @@ class Strengthened(Kernel):
     @cached_property
     def tiling(self) -> Tiling:
         return self._base.tiling
+
+    def coordinates(self) -> Matrix | None:
+        return self._base.coordinates()
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
         rows, items = expand(rows), expand(items)

@@ -40,10 +40,11 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
     kernel, rows = band.kernel, band.open_rows
     if earlier is not None:
         change = _Strips.between(earlier.band, band)
+        widened = (band.low < earlier.band.low) | (band.high > earlier.band.high)
+        error = earlier.estimate.error + _error(kernel, int(np.count_nonzero(widened)))
         # Few moves are large enough to make counting the alternative worthwhile.
-        if 4 * len(change.rows) < len(rows) or change.cells < _Strips.of(band).cells:
-            widened = (band.low < earlier.band.low) | (band.high > earlier.band.high)
-            error = earlier.estimate.error + _error(kernel, int(np.count_nonzero(widened)))
+        cheaper = 4 * len(change.rows) < len(rows) or change.cells < _Strips.of(band).cells
+        if cheaper and error <= _error(kernel, 3 * kernel.size):
             return TrackedSums(band, Estimate(earlier.estimate.values + change.sums(), error))
     strips = _Strips.of(band)
     mirrored = kernel.is_symmetric and strips.cells > 0.7 * kernel.size**2

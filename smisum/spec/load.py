@@ -12,14 +12,14 @@ from msgspec import inspect
 
 from smisum.collection.source import IN_MEMORY, Source
 from smisum.errors import InputError
+from smisum.settings import Settings
+from smisum.spec.item_sets import Items
 from smisum.spec.normalize import Place, is_null, normalize
-from smisum.spec.schema import Items, Spec
+from smisum.spec.schema import SET_KEYS, Spec
 
 SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Override: TypeAlias = tuple[str, Any]
 """A dotted key, and its value."""
-
-_SET_KEYS = ("query", "private", "given", "include", "exclude")
 
 
 def load_spec(base: SpecLike | None = None, overrides: Iterable[Override] = ()) -> Spec:
@@ -36,8 +36,8 @@ def load_spec(base: SpecLike | None = None, overrides: Iterable[Override] = ()) 
     return spec
 
 
-def to_plain(spec: Spec) -> dict[str, Any]:
-    """The spec as JSON data, without the keys that are not set."""
+def to_plain(spec: Settings) -> dict[str, Any]:
+    """A spec, or part of one, as JSON data, without the keys that are not set."""
 
     def without_nulls(value: Any) -> Any:
         if isinstance(value, dict):
@@ -83,19 +83,21 @@ def _read_base(base: SpecLike | None) -> dict[str, Any]:
 
 def _override(keys: dict[str, Any], path: list[str], value: Any) -> None:
     name, *rest = path
-    if name in _SET_KEYS and name in keys and (rest or not is_null(value)):
+    if name in SET_KEYS and name in keys and (rest or not is_null(value)):
         # A set keeps its other settings when it is given other members.
         new = {rest[0]: value} if rest else _normalized({name: value}, Path.cwd())[name]
         if name != "private":
             _drop_other_selectors(keys[name], new)
-        elif not rest and _selectors(keys[name]) and _selectors(new):
+        elif _selectors(keys[name]) and _selectors(new):
             raise InputError(
                 "private: the spec already has a private set, which this would drop. List all the "
-                "private items in one place."
+                "private items in one place, or first --set private=null."
             )
         value = value if rest else keys[name] | new
     node: Any = keys
     for depth, key in enumerate(path):
+        if isinstance(node, list) and len(node) == 1 and not key.isdecimal():
+            node = node[0]  # One entry, such as one of `groups`, need not be numbered.
         if isinstance(node, list) and key.isdecimal() and int(key) < len(node):
             step: Any = int(key)
         elif isinstance(node, dict):

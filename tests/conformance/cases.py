@@ -10,20 +10,19 @@ import numpy as np
 from scipy import sparse
 
 from smisum import InputError
+from smisum.assembly.ground import ViewGround
 from smisum.assembly.sets import Members
 from smisum.assembly.space import Space
 from smisum.assembly.terms import build_function
-from smisum.assembly.view import View, ViewGround
+from smisum.assembly.view import View
 from smisum.collection.collection import Collection
 from smisum.functions.base import SetFunction
-from smisum.measures import (
-    ConditionalGain,
-    MutualInformation,
-    conditional_gain,
-    mutual_information,
-)
+from smisum.functions.mixture import Mixture
+from smisum.measures.complement import ComplementInformation, Remainder
+from smisum.measures.conditional import ConditionalGain, conditional_gain
+from smisum.measures.mutual import MutualInformation, mutual_information
 from smisum.spec.load import load_spec
-from smisum.spec.schema import AnyFunction, leaves
+from smisum.spec.terms import AnyFunction, leaves
 
 SIZE = 6
 BUDGET = 3
@@ -46,7 +45,8 @@ VARIANTS = {
 }
 
 NOTHING = np.array([], dtype=int)
-# Query and private items. Items 6 to 8 are outside the collection.
+# The query (None for the rest of the collection) and the conditioning set.
+# Items 6 to 8 are outside the collection.
 MEASURES = {
     "f": (NOTHING, NOTHING),
     "gain-inside": (NOTHING, np.array([1, 4])),
@@ -55,6 +55,8 @@ MEASURES = {
     "mi-outside": (np.array([6, 7]), NOTHING),
     "cmi-overlapping": (np.array([0, 3, 5]), np.array([3, 4])),
     "cmi-outside": (np.array([6, 7]), np.array([8])),
+    "complement": (None, NOTHING),
+    "complement-given": (None, np.array([2, 8])),
 }
 
 
@@ -63,16 +65,23 @@ class Subject:
     """One measure of one function."""
 
     function: SetFunction
-    query: np.ndarray
+    query: np.ndarray | None
     private: np.ndarray
 
     @property
     def measure(self):
         """As the modes build it."""
+        if self.query is None:
+            return ComplementInformation(self.function, SIZE, self.private)
         return self._wrapped(conditional_gain, mutual_information)
 
     @property
     def general_measure(self):
+        if self.query is None:
+            rest = conditional_gain(
+                Remainder(self.function, ITEMS), self.private[self.private < SIZE]
+            )
+            return Mixture([(1, conditional_gain(self.function, self.private)), (1, rest)])
         return self._wrapped(ConditionalGain, MutualInformation)
 
     def _wrapped(self, condition: Callable, inform: Callable):
@@ -109,7 +118,7 @@ def _ground(kind, similarity):
     collection = Collection(name=kind, features=inside, metadata=metadata)
     view = View(collection, Space(SIZE, {"query": outside}, ["query"]), "none", similarity)
     strengths = {"query": 0.7} if similarity.name == "precomputed" else {}
-    return ViewGround(view, collection, SIZE, BUDGET, strengths)
+    return ViewGround(view, collection, BUDGET, strengths)
 
 
 def _parameter_sets(settings):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from smisum.compute.arrays import as_indices
+from smisum.constraints.rules import Constraints
 from smisum.optimizers.auto import Auto
 from smisum.optimizers.greedy import Greedy, Lazy
 from smisum.optimizers.problem import Problem
@@ -31,8 +32,14 @@ def values_by_definition(subject):
             known[key] = subject.function.value(as_indices(sorted(key)))
         return known[key]
 
-    query = subject.query.tolist() or None
-    measure = reference.information(value, query, subject.private.tolist())
+    if subject.query is None:
+        measure = reference.information(
+            reference.complement(value, SIZE), None, subject.private.tolist()
+        )
+    else:
+        measure = reference.information(
+            value, subject.query.tolist() or None, subject.private.tolist()
+        )
     return {items: measure(items) for items in SUBSETS}
 
 
@@ -43,7 +50,8 @@ def assert_state_matches(state, values):
     assert state.gains(others) == close(gains), "gains"
     assert state.gains(others[:1]) == close(gains[:1]), "gains"
     losses = [values[held] - values[held - {item}] for item in state.members]
-    assert state.losses() == close(losses), "losses"
+    assert state.losses(state.members[::-1]) == close(losses[::-1]), "losses"
+    assert state.losses(state.members[:1]) == close(losses[:1]), "losses"
     if (estimate := state.estimates()) is not None:
         assert (abs(estimate.values[others] - gains) <= estimate.error + 1e-12).all(), "estimates"
 
@@ -53,6 +61,9 @@ def check_value(subject):
     assert subject.function.value(as_indices()) == 0, "f of the empty set"
     for items in SUBSETS[::3]:
         assert measure.value(as_indices(items)) == close(values[items]), "value"
+    items, order = np.array([5, 0, 3, 1]), np.array([2, 0, 3, 1])
+    running = [values[frozenset(items[order[: step + 1]].tolist())] for step in range(4)]
+    assert measure.chain(items)(order).cumsum() == close(running), "chain"
 
 
 def check_state(subject, measure=None):
@@ -80,11 +91,16 @@ def check_traits(subject):
         gains = {item: values[items | {item}] - values[items] for item in set(range(SIZE)) - items}
         if traits.monotone:
             assert min(gains.values(), default=0) >= -SLACK, "monotone"
+        if traits.nonnegative:
+            assert values[items] >= -SLACK, "nonnegative"
         if traits.submodular:
             for first, second in combinations(gains, 2):
                 later = values[items | {first, second}] - values[items | {second}]
                 assert later <= gains[first] + SLACK, "submodular"
-    query, private = subject.query.tolist(), subject.private.tolist()
+    query, private = (
+        [] if subject.query is None else subject.query.tolist(),
+        subject.private.tolist(),
+    )
     if subject.function.traits.pairwise and query and private:
         plain = values_by_definition(type(subject)(subject.function, subject.query, as_indices()))
         if min(query + private) >= SIZE:
@@ -107,7 +123,10 @@ class _Reversed:
 
 def _solve(optimizer, subject, budget):
     problem = Problem(
-        objective=subject.measure, candidates=ITEMS, budget=budget, preference=_Reversed()
+        objective=subject.measure,
+        candidates=ITEMS,
+        constraints=Constraints(budget=budget),
+        preference=_Reversed(),
     )
     return optimizer.solve(problem)
 

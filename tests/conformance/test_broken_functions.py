@@ -92,7 +92,7 @@ def greedy_trap(items):
 BROKEN = {
     "not normalized": (with_value(lambda items: 1.0 + len(items)), "f", "value", "empty set"),
     "wrong gains": (with_state(gains=lambda _, items: SCORES[items]), "f", "state", "gains"),
-    "wrong losses": (with_state(losses=lambda s: SCORES[s.members]), "f", "state", "losses"),
+    "wrong losses": (with_state(losses=lambda _, items: SCORES[items]), "f", "state", "losses"),
     "ignores removal": (forgetful(), "f", "state", "gains"),
     "copies share an array": (sharing(), "f", "state", "gains"),
     "overconfident estimates": (

@@ -2,7 +2,7 @@ from typing import get_args
 
 import pytest
 
-from smisum.spec.schema import AnyFunction
+from smisum.spec.terms import AnyFunction
 from tests.conformance.cases import MEASURES, Subject, functions
 from tests.conformance.checks import CHECKS
 

@@ -1,10 +1,5 @@
-"""Conditional gain and mutual information, as set functions made from any other.
+"""Conditional gain."""
 
-Conditional mutual information needs nothing of its own: I(·; Q | P) is the mutual information of
-the conditioned function (Lemma 3).
-"""
-
-from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -21,22 +16,8 @@ def conditional_gain(function: SetFunction, given: Indices) -> SetFunction:
     if not len(given):
         return function
     if type(function) is Mixture:
-        return Mixture([(weight, conditional_gain(part, given)) for weight, part in function.parts])
+        return function.each(lambda part: conditional_gain(part, given))
     return function.closed_conditional(given) or ConditionalGain(function, given)
-
-
-def mutual_information(function: SetFunction, query: Indices, *, disjoint: bool) -> SetFunction:
-    """I(·; query), in the fastest form there is. `disjoint` promises no query item is picked."""
-    if type(function) is Mixture:
-        return Mixture(
-            [
-                (weight, mutual_information(part, query, disjoint=disjoint))
-                for weight, part in function.parts
-            ]
-        )
-    return function.closed_information(query) or MutualInformation(
-        function, query, disjoint=disjoint
-    )
 
 
 class ConditionalGain(SetFunction):
@@ -65,23 +46,7 @@ class ConditionalGain(SetFunction):
         return _ConditionalState(self._given_state.copy())
 
     def traits_given(self, items: Indices) -> Traits:
-        return self._function.traits_given(np.union1d(self._given, items))
-
-
-class MutualInformation(Mixture):
-    """I(A; Q) = f(A) − f(A | Q), equation 3."""
-
-    def __init__(self, function: SetFunction, query: Indices, *, disjoint: bool) -> None:
-        super().__init__([(1, function), (-1, ConditionalGain(function, query))])
-        # Submodularity makes every gain non-negative but a query item's own, which is f's gain.
-        base = function.traits
-        monotone = base.submodular and (base.monotone or disjoint)
-        self.traits = replace(
-            self.traits,
-            monotone=monotone,
-            submodular=base.submodular_mi,
-            fills_budget=base.fills_budget and not monotone,
-        )
+        return self._function.traits_given(np.concatenate([self._given, items]))
 
 
 class _ConditionalState(State):
@@ -103,9 +68,9 @@ class _ConditionalState(State):
         gains[new] = self._inner.gains(items[new])
         return gains
 
-    def losses(self) -> Floats:
-        losses = np.zeros(len(self.members))
-        losses[self._new(self.members)] = self._inner.losses()[len(self._given) :]
+    def losses(self, items: Indices) -> Floats:
+        losses, new = np.zeros(len(items)), self._new(items)
+        losses[new] = self._inner.losses(items[new])
         return losses
 
     def estimates(self) -> Estimate | None:

@@ -1,0 +1,121 @@
+"""A view as a function sees it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from smisum.assembly.view import View
+from smisum.collection.collection import Collection
+from smisum.collection.columns import find_column
+from smisum.compute.arrays import Array, Floats, Indices
+from smisum.compute.points import Points
+from smisum.errors import InputError, suggest
+from smisum.functions.ground import Weights
+from smisum.similarity.kernel import Kernel
+from smisum.similarity.precomputed import Precomputed
+from smisum.similarity.restricted import Restricted
+
+
+@dataclass(frozen=True)
+class ViewGround:
+    """The `Ground` protocol, on all of a view's rows or on some."""
+
+    view: View
+    metadata: Collection
+    """The spec's own collection, whichever features the view has."""
+    budget: int
+    strengths: Mapping[str, float]
+    rows: Indices | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.view.collection if self.rows is None else self.rows)
+
+    @cached_property
+    def _sources(self) -> Indices | None:
+        return None if self.rows is None else self.view.space.localized(self.rows)[0]
+
+    @property
+    def points(self) -> Points:
+        whole, sources = self.view.points, self._sources
+        if sources is None:
+            return whole
+        return Points(whole[sources[: self.size]], whole[sources[self.size :]])
+
+    def require(self, accepts: Callable[[Array], Array], need: str) -> None:
+        if self._is_unchecked(need):
+            for items in (self.view.collection, *self.view.outside_sets):
+                items.require(accepts, need)
+
+    def kernel(self, user: str, *, symmetric: bool = False) -> Kernel:
+        kernel = self.view.kernel
+        if isinstance(kernel, Precomputed) and self._is_unchecked(user):
+            self.view.collection.require(
+                lambda values: values >= 0,
+                f"{user} needs similarities of 0 or more. Clip or shift the matrix",
+            )
+            if symmetric:
+                self._require_symmetric(kernel, user)
+        return self._placed(kernel)
+
+    def semidefinite_kernel(self, user: str) -> Kernel:
+        kernel = self.view.kernel
+        if isinstance(kernel, Precomputed) and self._is_unchecked(user):
+            self._require_symmetric(kernel, user)
+            if kernel.has_indefinite_block():
+                raise InputError(
+                    f"{self.view.collection.name}: {user} needs a positive semi-definite (PSD) "
+                    "matrix. Clip its negative eigenvalues, or use facility_location."
+                )
+        return self._placed(kernel.signed())
+
+    def column(self, name: str, *, outside: float) -> Floats:
+        own = self.view.collection
+        holder = own if find_column(name, own.metadata) else self.metadata
+        numbers = holder.numbers(name, "function")
+        appended = [
+            numbers[members.inside] if members.outside is None else np.full(len(members), outside)
+            for members in self.view.space.appended.values()
+        ]
+        whole = np.concatenate([numbers, *appended])
+        return whole if self._sources is None else whole[self._sources]
+
+    def feature_weights(self, weights: Weights) -> Floats:
+        collection = self.view.collection
+        width = collection.features.shape[1]
+        if isinstance(weights, list):
+            if len(weights) != width:
+                raise InputError(
+                    f"function.weights: there are {len(weights):,} weights for {width:,} feature "
+                    "columns. Give one each, or a mapping from names to weights."
+                )
+            return np.array(weights)
+        by_column = np.ones(width)
+        names = collection.feature_names or map(str, range(width))
+        positions = {name: at for at, name in enumerate(names)}
+        for name, weight in (weights or {}).items():
+            if name not in positions:
+                raise InputError(
+                    f"function.weights: there is no feature {name!r}. {suggest(name, positions)}"
+                )
+            by_column[positions[name]] = weight
+        return by_column
+
+    def _placed(self, kernel: Kernel) -> Kernel:
+        kernel = self.view.space.strengthen(kernel, self.strengths)
+        return kernel if self._sources is None else Restricted(kernel, self._sources, self.size)
+
+    def _is_unchecked(self, check: str) -> bool:
+        """A check reads all the data, and under `per` a function is built once for each class."""
+        is_new = check not in self.view.passed_checks
+        self.view.passed_checks.add(check)
+        return is_new
+
+    def _require_symmetric(self, kernel: Precomputed, user: str) -> None:
+        if (pair := kernel.asymmetric_pair()) is not None:
+            raise InputError(
+                f"{self.view.collection.name}: {user} needs a symmetric matrix, but row {pair[0]}, "
+                f"column {pair[1]} differs from its mirror. Average it with its transpose."
+            )

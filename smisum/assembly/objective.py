@@ -1,0 +1,133 @@
+"""A selecting mode's objective: its own term, plus λ·g, within each class if there is a `per`."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import replace
+
+from smisum.assembly.job import Job
+from smisum.assembly.space import Space
+from smisum.assembly.terms import build_term
+from smisum.assembly.view import View
+from smisum.compute.arrays import Indices, group_positions
+from smisum.functions.base import SetFunction
+from smisum.functions.mixture import Mixture
+from smisum.functions.separable import Separable
+from smisum.measures.conditional import conditional_gain
+from smisum.modes import objectives
+from smisum.modes.objectives import Focus
+from smisum.spec.terms import Diversity
+
+_STRENGTH_RETREATS = 6
+
+
+class Objective:
+    def __init__(self, job: Job) -> None:
+        self._job, self._mode = job, job.spec.resolved_mode
+        per = job.spec.per
+        self._classes = (
+            None if per is None else group_positions(job.collection.codes(per, "per")[0])
+        )
+        self.function = job.build_function()
+        """f, on the whole collection."""
+        self._diversity = self._completed_diversity()
+        self._build_term()
+        self._ease_default_strength()
+        weight = job.spec.diversity_weight - self._absorbs_diversity
+        parts = [] if self._term is None else [(1.0, self._term)]
+        if weight:
+            parts.append((weight, self._within_classes(self._diversity_on)))
+        self.total = parts[0][1] if len(parts) == 1 and parts[0][0] == 1 else Mixture(parts)
+
+    @property
+    def is_zero(self) -> bool:
+        if self._term is not None and not self.is_blind:
+            return False
+        return not self._job.spec.diversity_weight or self._vanishes(self.total)
+
+    def focus(self, rows: Indices | None = None) -> Focus:
+        job = self._job
+        indices = job.space.indices if rows is None else job.space.localized(rows)[1]
+        return Focus(
+            size=len(job.collection if rows is None else rows),
+            query=indices["query"],
+            private=indices["private"],
+            given=indices["given"],
+            query_is_picked=bool(np.isin(job.space.indices["query"], job.sets.pickable).any()),
+        )
+
+    def _vanishes(self, function: SetFunction) -> bool:
+        return objectives.vanishes(function, self._job.sets.pickable)
+
+    def _within_classes(self, build: Callable[[Indices | None], SetFunction]) -> SetFunction:
+        if self._classes is None:
+            return build(None)
+        return Separable(self._classes, [build(rows) for rows in self._classes])
+
+    def _build_term(self) -> None:
+        spec = self._job.spec
+        # In SCSK, only a private set with no limit has a term (equation 60).
+        has_term = spec.limits is None or (spec.private is not None and spec.limits.private is None)
+        self._term = self._within_classes(self._term_on) if has_term else None
+        self.is_blind = self._term is not None and self._vanishes(self._term)
+        """Whether the mode's own term is zero on every summary."""
+
+    def _term_on(self, rows: Indices | None) -> SetFunction:
+        function = self.function if rows is None else self._job.build_function(rows)
+        focus = self.focus(rows)
+        match self._mode:
+            case "complement":
+                return objectives.complement(function, focus)
+            case "nsmimax":
+                return objectives.avoidance(function, focus, plus_function=self._absorbs_diversity)
+            case "scsk":
+                return objectives.information(function, focus.without_query())
+        return objectives.information(function, focus)
+
+    @property
+    def _absorbs_diversity(self) -> bool:
+        same = self._diversity.function == self._job.function and not self._diversity.has_own_view
+        return same and self._mode == "nsmimax"
+
+    def _ease_default_strength(self) -> None:
+        """Where all items are alike, the default ν makes every one of them a look-alike."""
+        job, strengths = self._job, self._job.strengths
+        if not (job.wants_lookalikes_out and self.is_blind and strengths["private"] > 1):
+            return
+        for _ in range(_STRENGTH_RETREATS):
+            strengths["private"] = (1 + strengths["private"]) / 2
+            self.function = job.build_function()
+            self._build_term()
+            if not self.is_blind:
+                break
+        job.notes.append(
+            "Every item resembles the private set, so private.strength was eased to "
+            f"{strengths['private']:g}. scale: center would tell the items apart better."
+        )
+
+    def _completed_diversity(self) -> Diversity:
+        job = self._job
+        term = replace(job.spec.diversity or Diversity(), weight=job.spec.diversity_weight)
+        if term.weight:
+            self._diversity_view = self._view_without_focus()
+            term = replace(term, function=term.function or job.function)
+            self._whole_diversity, term = build_term(
+                term, job.ground(self._diversity_view), job.spec
+            )
+        job.spec = replace(job.spec, diversity=term)
+        return term
+
+    def _view_without_focus(self) -> View:
+        """g sees neither the query nor the private set, so it needs no features for them."""
+        job, view = self._job, self._job.view
+        if not job.space.appended.keys() - {"given"}:
+            return view
+        space = Space(len(job.collection), {"given": job.sets.members["given"]}, copied=())
+        return View(job.collection, space, view.scale, view.similarity)
+
+    def _diversity_on(self, rows: Indices | None) -> SetFunction:
+        view = self._diversity_view
+        if rows is None:
+            return conditional_gain(self._whole_diversity, view.space.indices["given"])
+        function, _ = build_term(self._diversity, self._job.ground(view, rows), self._job.spec)
+        return conditional_gain(function, view.space.localized(rows)[1]["given"])

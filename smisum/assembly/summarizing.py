@@ -1,0 +1,142 @@
+"""Running a selecting mode."""
+
+import numpy as np
+
+from smisum.assembly.constraints import constrained
+from smisum.assembly.job import Job
+from smisum.assembly.objective import Objective
+from smisum.assembly.scoring import Scorer
+from smisum.compute.arrays import without
+from smisum.compute.randomness import Randomness
+from smisum.constraints.rules import Constraints
+from smisum.errors import InputError, counted
+from smisum.functions.base import SetFunction
+from smisum.modes.preferences import preference
+from smisum.optimizers.problem import Problem, Progress, Solution
+from smisum.result import Result, Usage
+
+_COVERED = "the private set already accounts for every item. Lower private.strength"
+_NOTHING_NEW = "no item adds to the given ones. Give fewer, or use another function"
+_WHY_ZERO = {
+    "generic": "no item has anything that counts. Check the features and weights",
+    "complement": "no item shares anything with the others. Use another function",
+    "smimax": "no candidate shares anything with the query. Use another query or function",
+    "cgmax": f"{_COVERED}, or use another function",
+    "nsmimax": f"{_COVERED}, or raise diversity.weight",
+    "csmimax": (
+        "the items share nothing with the query that the private set does not account for. Lower "
+        "private.strength, or use another query or function"
+    ),
+    "scsk": "nothing counts within the limits. Check the features and diversity.weight",
+}
+
+
+def summarize(job: Job, progress: Progress) -> Result:
+    spec = job.spec
+    bounded = job.budget or spec.until or spec.cost or spec.limits
+    if spec.optimizer.needs_bound and not (
+        bounded or any(g.max is not None for g in spec.groups or ())
+    ):
+        raise InputError("budget: say how many items to pick, as in -k 10 or -k 5%.")
+    job.sets.check_feasible(job.budget)
+    objective = Objective(job)
+    if objective.is_zero:
+        raise InputError(f"function: the objective is zero for every summary: {_why_zero(job)}.")
+    if objective.is_blind:
+        job.notes.append(f"Only the diversity term counted: {_why_zero(job)}.")
+    scorer = Scorer(job)
+    problem = constrained(free_problem(job, objective.total, progress), job, objective)
+    _refuse_empty_map(problem)
+    solution = spec.optimizer.solve(problem)
+    usages = zip(problem.constraints.limits, solution.used, strict=True)
+    return Result(
+        indices=solution.picks.tolist(),
+        ids=job.collection.ids_of(solution.picks),
+        gains=solution.gains.tolist(),
+        value=solution.value,
+        metrics=scorer.metrics(solution.picks),
+        # Rounding may leave a usage that meets its limit exactly a hair above it.
+        constraints={
+            limit.name: Usage(min(used, limit.most), limit.most) for limit, used in usages
+        },
+        stop_reason=solution.stop_reason,
+        notes=[*job.notes, *_notes(job, problem, solution), *scorer.notes],
+        optimizer=solution.optimizer or spec.optimizer.name,
+        guarantee=solution.guarantee,
+        spec=job.recorded_spec(),
+    )
+
+
+def free_problem(job: Job, objective: SetFunction, progress: Progress) -> Problem:
+    """Maximizing an objective over the items that can be picked, with no constraints yet."""
+    members = job.sets.members
+    steering = (job.space.originals(key) for key in ("query", "private", "given"))
+    return Problem(
+        objective=objective,
+        candidates=without(job.sets.pickable, members["include"].inside),
+        constraints=Constraints(),
+        required=members["include"].inside,
+        initial=None if job.spec.initial is None else members["initial"].inside,
+        hedged=job.spec.resolved_mode == "complement",
+        preference=preference(lambda: job.view.kernel, *steering),
+        randomness=Randomness(job.spec.seed),
+        progress=progress,
+    )
+
+
+def _refuse_empty_map(problem: Problem) -> None:
+    if problem.objective.traits.fills_budget and problem.constraints.budget is None:
+        forced = len(problem.required) or problem.constraints.has_minimums
+        if not forced and not (problem.objective.start().gains(problem.candidates) > 0).any():
+            raise InputError(
+                "budget: with ridge 0 and no diagonal entry above 1, the best set is empty. Give "
+                "a budget, or a quality column with values above 1."
+            )
+
+
+def _why_zero(job: Job) -> str:
+    why = _WHY_ZERO[job.spec.resolved_mode] if job.spec.given is None else _NOTHING_NEW
+    return f"under {job.function.name}, {why}"
+
+
+def _notes(job: Job, problem: Problem, solution: Solution) -> list[str]:
+    notes = [*_stop_notes(job, problem, solution), *_preference_notes(problem, solution)]
+    chosen = without(solution.picks, problem.required)
+    if returned := np.count_nonzero(np.isin(chosen, job.sets.members["query"].inside)):
+        notes.append(
+            f"The picks hold {counted(int(returned), 'item')} of the query. Set query.pick: false "
+            "to find others like them."
+        )
+    return notes
+
+
+def _stop_notes(job: Job, problem: Problem, solution: Solution) -> list[str]:
+    count, reason = len(solution.picks), solution.stop_reason
+    stopped = f"Stopped at {counted(count, 'pick')}"
+    notes = []
+    if reason == "all_candidates" and job.budget is not None:
+        notes.append(f"The budget is {job.budget:,}, but only {count:,} can be picked.")
+    elif reason == "constraints" and job.budget is not None:
+        notes.append(f"{stopped}: no other item fits {problem.constraints.describe()}.")
+    elif reason == "no_positive_gain":
+        notes.append(f"{stopped}: no other item adds to the objective.")
+    elif reason == "zero_determinant":
+        notes.append(f"{stopped}: any other item makes the determinant zero.")
+    if problem.target is not None and solution.value < problem.target * (1 - 1e-9):
+        notes.append(f"until: the value stayed below the {problem.target:g} that it asks for.")
+    return notes
+
+
+def _preference_notes(problem: Problem, solution: Solution) -> list[str]:
+    if not (preferred := solution.by_preference):
+        return []
+    rule, first = problem.preference.description, preferred[0]
+    if len(preferred) == len(solution.picks) - first:
+        return [
+            f"The objective was used up after {counted(first, 'pick')}. From pick {first + 1} on, "
+            f"the picks are the items {rule}."
+        ]
+    return [
+        f"At {counted(len(preferred), 'step')}, starting with pick {first + 1}, no item added to "
+        f"the objective. Those picks are the items {rule}."
+    ]

@@ -1,0 +1,67 @@
+"""`smisum measure`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from smisum.cli import options
+from smisum.cli.output import Destination
+from smisum.errors import InputError
+
+EXAMPLES = """Examples:
+
+smisum measure -c sets.yaml 'f(A)' 'I(A;B|E)' 'D(A,B)'
+
+smisum measure photos.npz --set sets.A.where.label=dog --set sets.B=mine.npy 'I(A;B)'
+"""
+
+
+def measure(
+    context: typer.Context,
+    arguments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[FEATURES] EXPR...",
+            help="f(A), f(A|B), I(A;B), I(A;B;C|E), C(A,B,C), C(A,B|E) or D(A,B).",
+            show_default=False,
+        ),
+    ],
+    config: options.Config = None,
+    metadata: options.Metadata = None,
+    assignments: options.Assignments = None,
+    output: options.Output = None,
+    output_format: options.TableOrJson = None,
+    function: options.Function = None,
+    similarity: options.Similarity = None,
+    scale: options.Scale = None,
+) -> None:
+    """Compute information measures of named sets of items."""
+    from smisum.assembly.expressions import looks_like_expression, parse_expression
+    from smisum.assembly.measuring import Measures
+    from smisum.collection.source import Source
+    from smisum.result import pretty_json
+    from smisum.spec.load import load_spec, sources_of
+
+    first = arguments[0]
+    has_features = not looks_like_expression(first) or os.path.exists(first)  # noqa: PTH110
+    features, expressions = (first, arguments[1:]) if has_features else (None, arguments)
+    if not expressions:
+        raise InputError("Give at least one expression, such as 'I(A;B)'.")
+    for expression in expressions:
+        parse_expression(expression)
+    destination = Destination(output_format, output, options.TABLE_OR_JSON, piped="table")
+    spec_file = options.spec_file(config)
+    spec = load_spec(spec_file, options.overrides(context.params | {"features": features}))
+    destination.check([Source("spec", spec_file), *sources_of(spec)])
+    measures = Measures(spec)
+    numbers = {expression: measures.measure(expression) for expression in expressions}
+
+    def render(name: str, on_terminal: bool) -> str:
+        if name == "json":
+            return pretty_json(numbers)
+        from smisum.reports.tables import numbers_table
+
+        return numbers_table(numbers, on_terminal=on_terminal)
+
+    destination.deliver(render, measures.notes)

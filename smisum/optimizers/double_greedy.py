@@ -1,0 +1,50 @@
+"""Randomized double greedy (Buchbinder, Feldman, Naor and Schwartz, 2012)."""
+
+import numpy as np
+
+from smisum.compute.arrays import Indices, as_indices
+from smisum.errors import InputError
+from smisum.optimizers.guarantees import on_average
+from smisum.optimizers.problem import Optimizer, Problem, Solution
+from smisum.optimizers.summary import Summary, replayed
+
+
+class DoubleGreedy(Optimizer, frozen=True, tag="double_greedy"):
+    """Decide each item once, between a set that grows and one that shrinks. Needs no budget."""
+
+    @property
+    def needs_bound(self) -> bool:
+        return False
+
+    def solve(self, problem: Problem) -> Solution:
+        traits, constraints = problem.objective.traits, problem.constraints
+        if problem.target is not None:
+            raise InputError("optimizer: double_greedy cannot stop at until. Use auto.")
+        kept = _decide_each(problem)
+        if constraints.budget is None and constraints.is_budget_only:
+            proven = traits.submodular and traits.never_negative
+            guarantee = on_average(1 / 2, "1/2") if proven else None
+            return replayed(problem, kept).solution("each_item_decided", guarantee)
+        # The algorithm knows no constraints, so greedy takes the best of its set that fit.
+        summary = Summary(problem, lazy=traits.submodular)
+        while summary.room and (pick := summary.choose(summary.best, kept)):
+            if not summary.is_positive(pick.gain):
+                break
+            summary.take(pick)
+        return summary.solution(summary.grow(summary.best))
+
+
+def _decide_each(problem: Problem) -> Indices:
+    growing, shrinking = problem.objective.start(), problem.objective.start()
+    growing.add(problem.required)
+    shrinking.add(np.concatenate([problem.required, problem.candidates]))
+    draws = problem.randomness.uniform(len(problem.candidates))
+    for done, (item, draw) in enumerate(zip(problem.candidates.tolist(), draws, strict=True)):
+        for_adding = max(float(growing.gains(as_indices([item]))[0]), 0)
+        for_dropping = max(-float(shrinking.losses(as_indices([item]))[0]), 0)
+        if for_dropping == 0 or draw * (for_adding + for_dropping) < for_adding:
+            growing.add([item])
+        else:
+            shrinking.remove(item)
+        problem.progress(done + 1, len(draws))
+    return growing.members

@@ -1,0 +1,1 @@
+"""Splitting the whole collection into blocks."""

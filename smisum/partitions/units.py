@@ -1,0 +1,74 @@
+"""The pieces that a partition moves around, and the balance that it must keep."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from smisum.compute.arrays import Array, Floats, Indices, group_positions
+from smisum.compute.randomness import Randomness
+
+
+@dataclass(frozen=True, kw_only=True)
+class Units:
+    """A unit is one row, or rows that stay together. A labelling gives each unit its block."""
+
+    unit_of: Indices
+    stratum_of: Indices
+    blocks: int
+    min_size: int | None
+    """None asks for blocks that are as even as the units allow, in every stratum too."""
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def sizes(self) -> Indices:
+        return np.bincount(self.unit_of)
+
+    @cached_property
+    def kind_of(self) -> Indices:
+        """Units of one kind have the same rows in each stratum, so swapping them keeps balance."""
+        if len(self) == len(self.unit_of):
+            return self.stratum_of[np.argsort(self.unit_of)]
+        kinds: dict[bytes, int] = {}
+        contents = (np.sort(self.stratum_of[rows]).tobytes() for rows in self._rows)
+        return np.array([kinds.setdefault(content, len(kinds)) for content in contents])
+
+    @cached_property
+    def _rows(self) -> list[Indices]:
+        return group_positions(self.unit_of)
+
+    def totals(self, by_row: Floats) -> Floats:
+        return np.asarray(np.bincount(self.unit_of, by_row, len(self)), dtype=np.float64)
+
+    def members(self, labels: Indices) -> list[Indices]:
+        by_row = labels[self.unit_of]
+        return [np.flatnonzero(by_row == block) for block in range(self.blocks)]
+
+    def block_sizes(self, labels: Indices) -> Array:
+        return np.bincount(labels, self.sizes, self.blocks)
+
+    def imbalance(self, labels: Indices) -> float:
+        """No change to a labelling may raise this."""
+        sizes = self.block_sizes(labels)
+        if self.min_size is not None:
+            return float(np.maximum(self.min_size - sizes, 0).sum())
+        counts = np.bincount(self.stratum_of * self.blocks + labels[self.unit_of])
+        return float(sizes @ sizes + counts @ counts)
+
+    def deal(self, randomness: Randomness) -> Indices:
+        """A random labelling that is as even as a greedy packing makes it."""
+        order = randomness.sample(np.arange(len(self)), len(self))
+        labels = np.empty(len(self), dtype=np.intp)
+        if len(self) == len(self.unit_of):
+            order = order[np.argsort(self.kind_of[order], kind="stable")]
+            labels[order] = np.arange(len(self)) % self.blocks
+            return labels
+        sizes, counts = np.zeros(self.blocks), np.zeros((self.stratum_of.max() + 1, self.blocks))
+        for unit in order[np.argsort(-self.sizes[order], kind="stable")]:
+            strata = self.stratum_of[self._rows[unit]]
+            labels[unit] = block = (sizes * len(strata) + counts[strata].sum(axis=0)).argmin()
+            sizes[block] += len(strata)
+            np.add.at(counts[:, block], strata, 1)
+        return labels

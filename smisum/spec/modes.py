@@ -1,0 +1,59 @@
+"""Which keys each mode needs and takes. A key that a mode would ignore is an error."""
+
+from collections.abc import Set
+from typing import Literal, NamedTuple, TypeAlias
+
+Mode: TypeAlias = Literal[
+    "generic",
+    "complement",
+    "smimax",
+    "cgmax",
+    "nsmimax",
+    "csmimax",
+    "scsk",
+    "partition",
+    "centroid",
+]
+
+_SELECTING = frozenset(
+    {"budget", "until", "per", "cost", "groups", "diversity", "optimizer", "initial", "references"}
+    | {"given", "include", "exclude"}
+)
+
+
+class _Keys(NamedTuple):
+    needed: tuple[str, ...]
+    optional: frozenset[str] = _SELECTING
+
+
+_KEYS: dict[Mode, _Keys] = {
+    "generic": _Keys(()),
+    "complement": _Keys(()),
+    "smimax": _Keys(("query",)),
+    "cgmax": _Keys(("private",)),
+    "csmimax": _Keys(("query", "private")),
+    "nsmimax": _Keys(("private",), _SELECTING | {"query"}),
+    "scsk": _Keys(("limits",), _SELECTING | {"query", "private"}),
+    "partition": _Keys(("partition",), frozenset()),
+    "centroid": _Keys(("sets",), frozenset({"exclude", "references"})),
+}
+MODE_KEYS = frozenset(key for keys in _KEYS.values() for key in (*keys.needed, *keys.optional))
+
+
+def infer_mode(keys: Set[str]) -> Mode:
+    modes: tuple[Mode, ...] = ("partition", "scsk", "csmimax", "smimax", "cgmax", "generic")
+    return next(mode for mode in modes if keys >= set(_KEYS[mode].needed))
+
+
+def check_keys(mode: Mode, keys: Set[str]) -> None:
+    needed, optional = _KEYS[mode]
+    if missing := [key for key in needed if key not in keys]:
+        raise ValueError(f"mode: {mode} needs {missing[0]}. Add it, or use {infer_mode(keys)}")
+    if ignored := sorted(keys - {*needed, *optional}):
+        fitting = [
+            other
+            for other, its in _KEYS.items()
+            if {*its.needed} <= keys <= {*its.needed, *its.optional}
+        ]
+        instead = f", or use mode: {fitting[0]}" if fitting else ""
+        raise ValueError(f"mode: {mode} would ignore {ignored[0]}. Remove it{instead}")
