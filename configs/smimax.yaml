@@ -3,7 +3,7 @@
 
 features: ../sample_data/fashion.npz
 mode: smimax                           # Maximizes I(A; Q) + weight * g(A).
-budget: 8
+budget: 10
 
 query:
   features: ../sample_data/sneakers.npy   # Items from outside the collection.
@@ -11,3 +11,8 @@ query:
 
 diversity:
   weight: 0                            # Raise it towards 1 to bring the rest of the collection back.
+
+# These references are generated: one random image of each class. The tags are VROUGE's words.
+references:
+  summaries: ../sample_data/generated_summaries.json
+  words: ../sample_data/fashion_tags.csv

@@ -105,6 +105,33 @@ def test_flags_override_the_spec(cli, table, folder):
     assert (spec["exclude"], spec["given"]) == ({"ids": ["007"]}, {"indices": [3]})
 
 
+def test_a_set_flag_may_be_long(cli):
+    rows = ",".join(map(str, range(298)))
+    assert sorted(cli("select", PHOTOS, "-k", 5, "--exclude", f"index={rows}").stdout.split()) == [
+        "298.png",
+        "299.png",
+    ]
+
+
+def test_a_partition_gives_every_item_its_block(cli, folder):
+    lines = cli("select", PHOTOS, "--partition", 3).stdout.splitlines()
+    cli("select", PHOTOS, "--partition", 3, "-o", "shards.csv")
+    rows = list(csv.DictReader((folder / "shards.csv").read_text().splitlines()))
+    assert [f"{row['id']}\t{row['block']}" for row in rows] == lines
+    blocks = smisum.select(PHOTOS, partition=3).blocks
+    assert [int(row["index"]) for row in rows if row["block"] == "2"] == blocks[2]
+
+
+def test_measure_maps_each_expression_to_its_number(cli):
+    sets = "--set", "sets.A.indices=[0, 1]", "--set", "sets.B.where.label=bag"
+    numbers = json.loads(
+        cli("measure", PHOTOS, *sets, "f(A)", "I(A; B)", "--format", "json").stdout
+    )
+    named = {"A": {"indices": [0, 1]}, "B": {"where": {"label": "bag"}}}
+    assert numbers == smisum.measure(PHOTOS, "f(A)", "I(A; B)", sets=named)
+    assert "no set 'C'" in cli("measure", PHOTOS, *sets, "f(C)", status=2).stderr
+
+
 def test_evaluate_reads_what_select_pipes(cli):
     picks = cli("select", PHOTOS, "-k", 4).stdout.encode()
     scores = cli("evaluate", PHOTOS, "--selection", "-", "--format", "json", stdin=picks).stdout
@@ -124,6 +151,8 @@ def test_evaluate_reads_what_select_pipes(cli):
         ("t.csv -k 1 --private id=7", "no id '7'"),
         ("t.csv -k 1 --private id=007 --private id=d", "more than once"),
         ("t.csv -k 1 --private=", "empty"),
+        ("t.csv -k 1 --private null", "there is no file null"),
+        ("t.csv --partition 2 --format rows", "no place for each row's block"),
         (f"{PHOTOS} -k 1 --format rows", "needs a text table"),
     ],
 )

@@ -75,6 +75,20 @@ def test_a_result_follows_its_ids_into_a_reordered_file():
     assert smisum.evaluate(TAGS[::-1], selection=result).value == pytest.approx(result.value)
 
 
+def test_a_csv_result_follows_its_ids_too(folder):
+    (folder / "r.csv").write_text("rank,index,id,gain,value\n1,0,a,2,2\n")
+    assert smisum.evaluate(TAGS[::-1], selection="r.csv").value == 2
+
+
+def test_graph_cuts_closed_form_takes_outside_given_items(random):
+    points = random.random((12, 16))
+    keys = {"function": "graph_cut", "query": points[10:11], "given": points[11:]}
+    result = smisum.select(points[:10], budget=2, **keys)
+    assert smisum.evaluate(points[:10], selection=result, **keys).value == pytest.approx(
+        result.value
+    )
+
+
 def test_a_singular_selection_is_worth_minus_infinity():
     function = {"name": "log_det", "ridge": 0}
     evaluation = smisum.evaluate(np.ones((2, 2)), selection=[0, 1], function=function)

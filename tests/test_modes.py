@@ -204,6 +204,7 @@ def test_outside_items_are_scaled_with_the_collections_statistics(points):
         ({"query": {"where": {"id": "a", "tags": "w"}}}, "no item meets every condition"),
         ({"query": {"ids": ["a"], "strength": 2}}, "uses none"),
         ({"function": {"name": "set_cover", "weights": [0] * 4}}, "zero for every summary"),
+        ({"query": {"ids": "a"}, "given": {"ids": "a"}}, "no item adds to the given ones"),
         ({"budget": None}, "how many items"),
     ],
 )

@@ -32,9 +32,14 @@ def make(kind, size=700):
 KINDS = ["clustered", "noise", "duplicates", "nearly parallel"]
 
 
-@pytest.fixture(params=[(1, 512, 1 << 18), (3, 40, 1 << 10)], ids=["one tile", "small tiles"])
+@pytest.fixture(
+    params=[(1, 512, 1 << 18, 0), (3, 40, 1 << 10, 0), (2, 100, 1 << 14, 1 << 20)],
+    ids=["one tile", "small tiles", "stored"],
+)
 def tiles(request, monkeypatch):
-    threads, block, cells = request.param
+    threads, block, cells, stored = request.param
+    monkeypatch.setattr("smisum.similarity.tiling._MOST_STORED_CELLS", stored)
+    monkeypatch.setattr("smisum.similarity.tiling._PASSES_BEFORE_STORING", 1)
     monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
     monkeypatch.setattr("smisum.compute.tiles.TILE_CELLS", cells)
     monkeypatch.setattr("smisum.similarity.tiling._SMALLEST_BLOCK", block)
@@ -146,8 +151,9 @@ def test_sparse_features_give_the_dense_answer(random, keys):
 
 
 @pytest.mark.parametrize("name", ["facility_location", "graph_cut", "saturated_cover", "log_det"])
-def test_no_function_builds_the_whole_kernel(name, monkeypatch):
+def test_no_function_needs_the_whole_kernel(name, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr("smisum.similarity.tiling._MOST_STORED_CELLS", 0)
     points = make("clustered", 6000)
     tracemalloc.start()
     smisum.select(points, budget=5, function=name, query=points[:3] + 1, diversity=1)

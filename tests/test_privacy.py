@@ -40,7 +40,7 @@ def test_neither_they_nor_their_copies_are_picked_or_named(photos, private, opti
         private=private,
         diversity=100,
         optimizer=optimizer,
-        query={"ids": ["passport", "view1"]},
+        query={"ids": ["passport", "view1"], "strength": 3},
         exclude={"where": {"id": ["passport-copy", "view0"]}},
         given={"tags": ["face"]},
     )
@@ -53,6 +53,23 @@ def test_neither_they_nor_their_copies_are_picked_or_named(photos, private, opti
 def test_indices_of_private_items_are_dropped_from_other_sets(photos):
     result = smisum.select(photos, budget=2, private={"indices": [0]}, exclude={"indices": [0, 5]})
     assert result.spec["exclude"] == {"indices": [5]}
+
+
+def test_withholding_a_set_does_not_change_the_mathematics(photos):
+    keys = {"budget": 3, "private": {"indices": [0]}, "diversity": 1}
+    named = smisum.select("photos.csv", given={"ids": ["passport", "view0"]}, **keys)
+    listed = smisum.select("photos.csv", given={"selection": [0, 2]}, **keys)
+    assert named.gains == listed.gains
+    assert sorted(named.spec["given"]) == ["count", "digest"]
+    again = {"private": {"indices": [0]}, "given": {"indices": [0, 2]}}
+    assert smisum.select(spec=named.spec, **again).gains == named.gains
+
+
+def test_a_headerless_private_file_gets_the_same_columns(folder):
+    (folder / "all.csv").write_text("1,2,0\n3,4,0\n5,6,1\n7,9,1\n")
+    (folder / "one.csv").write_text("1,2,7\n")
+    result = smisum.select("all.csv", budget=4, columns={"features": [1, 0]}, private="one.csv")
+    assert sorted(result.indices) == [1, 2, 3]
 
 
 def test_a_precomputed_matrix_does_not_leak_through_its_header(folder):
@@ -82,7 +99,7 @@ def test_a_replay_demands_the_same_private_set(photos):
         ({"private": PRIVATE[0], "mode": "generic"}, "would ignore private"),
         ({"private": PRIVATE[0], "query": {"indices": [4]}, "mode": "smimax"}, "ignore private"),
         ({"private": PRIVATE[0], "include": {"indices": [1]}}, "copy of a private item"),
-        ({"private": PRIVATE[0], "query": {"indices": [0]}}, "all of it is private"),
+        ({"private": PRIVATE[0], "query": {"indices": [0]}}, "zero for every summary"),
         ({"private": PRIVATE[0], "query": {"ids": ["pasport"]}}, "no id 'pasport'"),
         ({"private": PRIVATE[0], "query": {"where": {"id": "pasport"}}}, "no item has 'pasport'"),
         ({"private": ""}, "empty"),

@@ -70,7 +70,7 @@ WITH_IDS = {
     "numbered features": CLEAN.replace("x,y,z", "0,1,2"),
     "a note column": TABLE.assign(note=["a;b", 'c, "d"', "e\nf", "12", ""]).to_csv(index=False),
     "gzip": gzip.compress(CLEAN.encode()),
-    "bzip2": bz2.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode(), 1),
     "npz": saved(np.savez, features=VALUES, ids=IDS, other=np.eye(2)),
     "npz with bytes": saved(np.savez, X=VALUES, id=np.char.encode(IDS, "utf-8")),
 }
@@ -85,6 +85,7 @@ WITHOUT_IDS = {
     "savetxt": saved(np.savetxt, VALUES),
     "savetxt with a header": saved(np.savetxt, VALUES, header="x y z"),
     "savetxt with commas": saved(np.savetxt, VALUES, header="x,y,z", delimiter=","),
+    "savetxt with a comment": saved(np.savetxt, VALUES, header="my features, v2", delimiter="\t"),
     "aligned columns": PLAIN.to_string(index=False),
     "npy": saved(np.save, VALUES),
     "float16": saved(np.save, VALUES.astype("f2")),
@@ -152,7 +153,13 @@ def test_metadata_adds_ids_and_labels(read):
 
 def test_dataframes():
     expected = smisum.select(VALUES, budget=3).indices
-    for frame in TABLE, TABLE.set_index("id"), PLAIN.set_axis(IDS), TABLE.convert_dtypes():
+    for frame in (
+        TABLE,
+        TABLE.set_index("id"),
+        TABLE.set_index(["label", "id"]),
+        PLAIN.set_axis(IDS),
+        TABLE.convert_dtypes(),
+    ):
         result = smisum.select(frame, budget=3)
         assert (result.indices, result.ids) == (expected, [IDS[index] for index in expected])
 
@@ -193,6 +200,7 @@ def test_rows_come_back_as_written(read, form):
         ("x\ty\n1,234\t2\n2,000\t3\n", "row 0, column 'x' is '1,234'"),
         ("x,y\n$5,2\n$6,3\n", r"row 0, column 'x' is '\$5'"),
         (CLEAN + "Total,15,12.875,22.25,\n", "row 5 holds totals"),
+        ('id\tnote\tx\na\t"Big\t1\nb\tok\t2\nc\t12"\t3\nd\tok\t4\n', "joins 3 rows"),
         (CLEAN[:-5], "line 6 has 4 cells where 5"),
         (CLEAN.replace("5.125", "5,125"), "line 3 has 6 cells where 5"),
         (CLEAN.replace("label", "label,more"), "line 2 has 5 cells where 6"),

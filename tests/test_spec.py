@@ -70,7 +70,7 @@ def test_overrides_reach_any_key(load):
 
 @pytest.mark.parametrize(
     "override",
-    [("private", {"ids": ["b"]}), ("private", {"indices": [1]}), ("private.tags", "x")],
+    [("private", {"ids": ["b"]}), ("private", {"indices": [1]}), ("private.ids", "x")],
 )
 def test_an_override_does_not_drop_the_specs_private_set(load, override):
     with pytest.raises(InputError, match="private"):
@@ -98,12 +98,22 @@ def test_an_override_does_not_drop_the_specs_private_set(load, override):
         ("private: [a, b]", "private: expected a mapping"),
         ("private: {ids: [a], tags: [b]}", "not ids and tags"),
         ("include: {features: a.npy}", "include.features: unknown key"),
-        ("mode: smimax", "smimax needs a query"),
+        ("mode: smimax", "smimax needs query"),
         ("mode: generic\nquery: q.npy", "generic would ignore query"),
         ("budget: 0", "budget: expected a whole number >= 1"),
         ("budget: 0.05", "10 or 5%"),
         ("budget: 150%", "10 or 5%"),
         ("features: '-'\nmetadata: '-'", "both read standard input"),
+        ("mode: partition\npartition: 2\nprivate: p.npy", "partition would ignore private"),
+        ("partition: 2\nbudget: 3", "partition would ignore budget"),
+        ("partition: {blocks: 2, functions: [log_det, graph_cut]}", "objective: welfare"),
+        ("mode: centroid", "centroid needs sets"),
+        ("limits: {query: 1}", "no query set to limit"),
+        ("limits: {private: 1}\nprivate: p.npy\nquery: q.npy", "scsk would ignore query"),
+        ("limits: {query: half}", "a share such as 25%"),
+        ("groups: {column: a, min: 3, max: 2}", r"groups\[0\]: min \(3\) is above max"),
+        ("until: 90", "0.9 or 90%"),
+        ("initial: r.json", "optimizer: local_search"),
         ("- a", "a spec is a YAML mapping"),
         ("budget: [1", "line 1"),
     ],

@@ -48,6 +48,8 @@ class Job:
         self.view = View(collection, self.space, spec.scale, spec.similarity, is_local=clusters)
         if spec.scale == "auto" and self.view.scale == "standard" and self._uses_similarity:
             self.notes.append("The columns have very different spreads, so they were standardized.")
+        if self._uses_similarity and (spec.limits or spec.partition) and not (clusters or spec.per):
+            self.view.kernel.tiling.expect_many_passes()
 
     @property
     def named_sets(self) -> list[str]:

@@ -37,6 +37,11 @@ def split(job: Job, settings: Partition, progress: Progress) -> Result:
         job.notes.append(
             f"Keeping rows together left blocks of {sizes[0]:,} to {sizes[-1]:,} rows."
         )
+    if settings.min_size is None and goal.objective == "cluster" and sizes[0] == units.min_size:
+        job.notes.append(
+            f"A block has the least size allowed, {sizes[0]:,}. For smaller clusters, lower "
+            "partition.min_size."
+        )
     return Result(
         indices=[],
         ids=None,

@@ -67,6 +67,11 @@ class Allowance:
             allowed &= self._leaves_enough(limit, used, candidates)
         return candidates[allowed]
 
+    def fits(self, item: int) -> bool:
+        pairs = zip(self.constraints.groups, self.counts, strict=True)
+        has_room = all((counts < groups.most)[groups.group_of[item]] for groups, counts in pairs)
+        return has_room and bool(self.shares(as_indices([item]))[0] < np.inf)
+
     def shares(self, items: Indices) -> Floats:
         """The summed share of the limits that each item would use; infinite if it does not fit."""
         total = np.zeros(len(items))

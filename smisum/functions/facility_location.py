@@ -113,9 +113,9 @@ class _CoverState(State):
         elif len(items) >= _MANY_ITEMS and not len(self.members):
             self._follow(Leaders.among(self._kernel, items))  # Such a start is there to shrink.
         else:
-            rows, cover = self._band.reached_rows(items), self._band.low.copy()
-            cover[rows] = np.maximum(cover[rows], self._kernel.maxima(rows, items))
-            self._band = Band(self._kernel, self._clipped(cover), self._caps)
+            (rows, similarities), cover = self._band.reached(items), self._band.low.copy()
+            cover[rows] = similarities.clip(cover[rows], self._caps[rows])
+            self._band = Band(self._kernel, cover, self._caps)
 
     def _release(self, item: int) -> None:
         if self._leaders is None:

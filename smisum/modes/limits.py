@@ -21,8 +21,11 @@ def least_using(problem: Problem, usage: SetFunction) -> Indices:
     state.add(problem.required)
 
     def find(pool: Indices) -> Pick | None:
-        if len(pool) > _SHORTLIST and not problem.constraints.limits:
-            pool = np.sort(pool[np.argsort(state.rough_gains(pool), kind="stable")[:_SHORTLIST]])
+        estimate = state.estimates()
+        if estimate is not None and not problem.constraints.limits:
+            rough = estimate.values[pool]
+            near = np.flatnonzero(rough <= rough.min() + 2 * estimate.error)
+            pool = np.sort(pool[near[np.argsort(rough[near], kind="stable")[:_SHORTLIST]]])
         return summary.highest(pool, -state.gains(pool))
 
     while summary.room and (pick := summary.choose(find)) and pick.gain > -np.inf:

@@ -28,7 +28,9 @@ def improve_within_limits(problem: Problem, plain: Solution, *, lazy: bool) -> S
     root = Summary(problem, lazy=lazy)
     prices = _slot_prices(problem)
     solutions = [plain, *(_grown(root, as_indices(), price) for price in prices)]
-    solutions += [_grown(root, start, None) for start in problem.starts]
+    for start in problem.starts:
+        if problem.objective.value(start) > max(solution.value for solution in solutions):
+            solutions.append(_grown(root, start, None))
     solutions += [_grown(root, seed, prices[-1]) for seed in _seeds(root, problem.enumeration)]
     best = best_of(problem, solutions)
     if all(limit.prices is not None for limit in problem.constraints.limits):

@@ -231,6 +231,10 @@ class Summary:
         """Whether the constraints can still be met with this item. If not, it is dropped."""
         if self.problem.constraints.is_budget_only:
             return True
+        if not self.allowance.is_short:
+            fits = self.allowance.fits(item)
+            self._rule_out(as_indices([] if fits else [item]))
+            return fits
         after = self.allowance.copy()
         after.add(as_indices([item]))
         if (completion := find_completion(after, self.candidates, [self._completion])) is None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from smisum.compute.arrays import Floats, Indices
 from smisum.compute.randomness import Randomness
 from smisum.errors import InputError
@@ -18,6 +20,9 @@ from smisum.similarity.kernel import Kernel
 
 MOST_UNITS_TO_SPLIT = 48
 
+# A trial can take a pass over the kernel, so a large problem gets few.
+_BULK_TRIAL_CELLS = 4e8
+_BULK_TRIALS = (4, 100)
 # Small problems get this many single changes tried, divided by their rows, over several starts.
 _TRIAL_ROWS = 300_000
 _MOST_ROWS_FOR_TRIALS = 200
@@ -47,9 +52,10 @@ def find_partition(
         starts += [split_greedily(function, units)] if splits else []
     else:
         starts = [spread(goal, units, randomness, progress)]
-    best = exchange.in_bulk(_best(exchange, units, starts))
-
     rows = len(units.unit_of)
+    bulk_trials = int(np.clip(_BULK_TRIAL_CELLS / rows**2, *_BULK_TRIALS))
+    best = exchange.in_bulk(_best(exchange, units, starts), bulk_trials)
+
     trials = _TRIAL_ROWS // rows if rows <= _MOST_ROWS_FOR_TRIALS else 0
     start = best
     for _ in range(_RESTARTS if trials else 0):

@@ -5,6 +5,7 @@ import numpy as np
 from smisum.compute.arrays import Floats, Indices, group_positions
 from smisum.compute.randomness import Randomness
 from smisum.optimizers.problem import Progress
+from smisum.partitions.advice import finite
 from smisum.partitions.goals import Goal
 from smisum.partitions.units import Units
 
@@ -23,12 +24,13 @@ def spread(goal: Goal, units: Units, randomness: Randomness, progress: Progress)
         gains = np.zeros((len(units), units.blocks))
         for block, state in enumerate(states):
             gains[:, block] = np.bincount(units.unit_of[rows], state.rough_gains(rows), len(units))
-        gains = _finite(gains)
-        step = 4 * float(abs(gains[arrivals]).mean()) * len(arrivals) / units.blocks
+        gains = finite(gains)
+        # A block that is behind matters more as the gains that are left to even it out run low.
+        left = (len(units.unit_of) - placed) / len(rows)
+        step = left * float(abs(gains[arrivals]).mean()) * len(arrivals) / units.blocks
         _trade(labels, arrivals, units.kind_of, gains * goal.weights(values, step))
-        values += np.bincount(labels[arrivals], gains[arrivals, labels[arrivals]], units.blocks)
         for block, state in enumerate(states):
-            state.add(rows[labels[units.unit_of[rows]] == block])
+            values[block] += state.add_in_turn(rows[labels[units.unit_of[rows]] == block]).sum()
         progress(placed := placed + len(rows), len(units.unit_of))
     return labels
 
@@ -57,8 +59,3 @@ def _trade(labels: Indices, arrivals: Indices, kind_of: Indices, worth: Floats) 
         alike, places = arrivals[at], labels[arrivals[at]]
         _, chosen = linear_sum_assignment(worth[alike][:, places], maximize=True)
         labels[alike] = places[chosen]
-
-
-def _finite(gains: Floats) -> Floats:
-    """A gain of −∞, from a zero determinant, becomes merely the worst."""
-    return gains.clip(min=-1e6 * (1 + float(abs(gains[np.isfinite(gains)]).max(initial=0))))

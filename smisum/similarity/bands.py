@@ -4,7 +4,7 @@ A band gives each row a lower and an upper end, and an item's sum is Σ_i clip(s
 − low_i. Facility location raises the lower ends as it picks; saturated cover drops the upper ones.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,7 @@ class Band:
     kernel: Kernel
     low: Floats
     high: Floats
+    _last_reached: dict[int, tuple[Indices, Floats]] = field(default_factory=dict)
 
     @cached_property
     def open_rows(self) -> Indices:
@@ -37,34 +38,49 @@ class Band:
         few = len(rows) * kernel.pair_cost < _FEWEST_CELLS_TO_SCREEN
         if few or not 0 < len(items) <= _ITEMS_PER_BATCH or items.max() >= kernel.size:
             return rows
-        tiling, bar = kernel.tiling, self.low[rows] - kernel.error
-        near = tiling.maxima[np.unique(tiling.block_of[items])].max(axis=0)[rows] > bar
-        rows, bar = rows[near], bar[near]
+        tiling, bar = kernel.tiling, self.low - kernel.error
+        blocks = sorted(set(tiling.block_of[items].tolist()))
+        rows = rows[(tiling.maxima[blocks].max(axis=0) > bar)[rows]]
         best = map_rows(
             lambda span: row_maxima(kernel.estimate(rows[span], items)),
             len(rows),
             max(len(items), kernel.pair_cost // 2),
         )
-        reached: Indices = rows[best > bar]
+        reached: Indices = rows[best > bar[rows]]
         return reached
 
+    def reached(self, items: Indices) -> tuple[Indices, Floats]:
+        """Those rows, and their exact best similarity to the items.
+
+        One item's answer is remembered, because an item is usually added just after it is scored.
+        """
+        if len(items) == 1 and (known := self._last_reached.get(int(items[0]))):
+            return known
+        rows = self.reached_rows(items)
+        found = rows, self.kernel.maxima(rows, items)
+        if len(items) == 1:
+            self._last_reached.clear()
+            self._last_reached[int(items[0])] = found
+        return found
+
     def exact_sums(self, items: Indices) -> Floats:
-        return np.concatenate(
-            run_all(
-                lambda part: self._exact_batch(items[part]), spans(len(items), _ITEMS_PER_BATCH)
-            )
-        )
+        if len(items) == 1:
+            rows, similarities = self.reached(items)
+            return self._clipped_sums(similarities[:, None].copy(), rows)
+        batches = spans(len(items), _ITEMS_PER_BATCH)
+        return np.concatenate(run_all(lambda part: self._exact_batch(items[part]), batches))
 
     def _exact_batch(self, items: Indices) -> Floats:
         rows = self.reached_rows(items)
 
         def tile_sums(span: slice) -> Array:
-            tile_rows = rows[span]
-            block = self.kernel.exact(tile_rows, items)
-            np.minimum(block, self.high[tile_rows, None], out=block)
-            block -= self.low[tile_rows, None]
-            block *= block > _ROUNDING * self.kernel.peak
-            return np.asarray(block.sum(axis=0, keepdims=True) + 0.0)  # Never −0.
+            return self._clipped_sums(self.kernel.exact(rows[span], items), rows[span])[None]
 
         width = max(len(items), self.kernel.pair_cost)
         return np.asarray(map_rows(tile_sums, len(rows), width).sum(axis=0))
+
+    def _clipped_sums(self, block: Floats, rows: Indices) -> Floats:
+        np.minimum(block, self.high[rows, None], out=block)
+        block -= self.low[rows, None]
+        block *= block > _ROUNDING * self.kernel.peak
+        return np.asarray(block.sum(axis=0) + 0.0)  # Never −0.

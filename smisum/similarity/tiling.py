@@ -13,6 +13,10 @@ _SMALLEST_BLOCK = 512
 _MOST_BLOCKS = 128
 _UNSORTED_BLOCK = 1024
 _DIRECTION_SAMPLE = 128
+# Writing a cell to fresh memory costs about as much as computing one from 128 features.
+_DEAR_PAIR = 256
+_PASSES_BEFORE_STORING = 2.5
+_MOST_STORED_CELLS = 125_000_000
 
 
 class Tiling:
@@ -30,6 +34,19 @@ class Tiling:
         self.sizes = np.bincount(self.block_of)
         self.maxima: Singles = np.full((len(self.blocks), size), np.inf, dtype=np.float32)
         """Blocks × rows: the highest estimate in the tile, or infinity until it is measured."""
+        self.stored: list[Singles] | None = None
+        """For each block, its estimates against every row, where keeping them pays."""
+        self.computed_cells = 0.0
+
+    def expect_many_passes(self) -> None:
+        self.computed_cells = np.inf
+
+    def should_store(self, pair_cost: int) -> bool:
+        """At once if estimates are dear, and otherwise once several passes have been spent."""
+        cells = len(self.block_of) ** 2
+        if self.stored is not None or cells > _MOST_STORED_CELLS or pair_cost == 1:
+            return False
+        return pair_cost > _DEAR_PAIR or self.computed_cells > _PASSES_BEFORE_STORING * cells
 
 
 def _bisect(coordinates: Singles, items: Indices, count: int) -> list[Indices]:

@@ -38,6 +38,10 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
     if earlier is not None and earlier.band is band:
         return earlier
     kernel, rows = band.kernel, band.open_rows
+    if kernel.is_symmetric and kernel.tiling.should_store(kernel.pair_cost):
+        return TrackedSums(
+            band, Estimate(_mirrored_sums(band, store=True), _error(kernel, len(rows)))
+        )
     if earlier is not None:
         change = _Strips.between(earlier.band, band)
         widened = (band.low < earlier.band.low) | (band.high > earlier.band.high)
@@ -47,7 +51,9 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
         if cheaper and error <= _error(kernel, 3 * kernel.size):
             return TrackedSums(band, Estimate(earlier.estimate.values + change.sums(), error))
     strips = _Strips.of(band)
-    mirrored = kernel.is_symmetric and strips.cells > 0.7 * kernel.size**2
+    mirrored = (
+        kernel.is_symmetric and not kernel.tiling.stored and strips.cells > 0.7 * kernel.size**2
+    )
     sums = _mirrored_sums(band) if mirrored else strips.sums()
     return TrackedSums(band, Estimate(sums, _error(kernel, len(rows))))
 
@@ -95,12 +101,16 @@ class _Strips:
             needed, total = self._needed[number].nonzero()[0], np.zeros(size)
             for part in spans(len(needed), _ROWS_PER_TILE):
                 rows = self.rows[at := needed[part]]
-                tile = kernel.estimate(rows, items, scratch(len(rows), size))
+                if tiling.stored:
+                    tile = tiling.stored[number].take(rows, 0, scratch(len(rows), size), "clip")
+                else:
+                    tile = kernel.estimate(rows, items, scratch(len(rows), size))
                 if unmeasured[number]:
                     tiling.maxima[number, rows] = tile.max(axis=1)
                 total += self._signs[at] @ self._ends.clip(tile, at, out=tile)
             sums[items] = total
 
+        tiling.computed_cells += self.cells
         is_small = self.cells * kernel.pair_cost < _SMALLEST_SHARED_TILE * np.count_nonzero(
             self._counts
         )
@@ -125,11 +135,12 @@ class _Ends:
         return np.minimum(out, self._width[rows, None], out=out) if self._has_cap else out
 
 
-def _mirrored_sums(band: Band) -> Floats:
+def _mirrored_sums(band: Band, *, store: bool = False) -> Floats:
     """A whole pass over a symmetric kernel, in which each tile also serves as its mirror image."""
     kernel, tiling = band.kernel, band.kernel.tiling
     ends = _Ends(band.low, band.high, kernel.peak)
     ones = np.ones(tiling.sizes.max(), dtype=np.float32)
+    stored = [np.empty((kernel.size, size), np.float32) for size in tiling.sizes] if store else None
 
     def from_diagonal(first: int) -> Floats:
         sums = np.zeros(kernel.size)
@@ -138,6 +149,8 @@ def _mirrored_sums(band: Band) -> Floats:
             items, width = tiling.blocks[second], tiling.sizes[second]
             both = scratch(2 * height, width)
             tile, spare = kernel.estimate(rows, items, both[:height]), both[height:]
+            if stored:
+                stored[second][rows], stored[first][items] = tile, tile.T
             tiling.maxima[second, rows] = tile.max(axis=1)
             tiling.maxima[first, items] = tile.max(axis=0)
             sums[items] += ones[:height] @ ends.clip(tile, rows, out=spare)
@@ -146,4 +159,7 @@ def _mirrored_sums(band: Band) -> Floats:
                 sums[rows] += ones[:width] @ mirror
         return sums
 
-    return np.asarray(sum(run_all(from_diagonal, range(len(tiling.blocks)))))
+    sums = sum(run_all(from_diagonal, range(len(tiling.blocks))))
+    tiling.stored = stored
+    tiling.computed_cells += kernel.size**2 // 2
+    return np.asarray(sums)
