@@ -1,3 +1,5 @@
 from smisum.cli.app import main
 
-main()
+# Worker processes import this module again.
+if __name__ == "__main__":
+    main()

@@ -61,6 +61,7 @@ class Result(_Document, kw_only=True):
     optimizer: str
     """The optimizer that ran, which `auto` chooses."""
     guarantee: Guarantee | None
+    upper_bound: float | None = None
     spec: dict[str, Any]
 
 

@@ -229,6 +229,19 @@ def test_random_greedy_draws_evenly_from_the_k_best(points):
     assert min(firsts.values()) >= 10
 
 
+@pytest.mark.parametrize(
+    "optimizer", ["auto", "random_greedy", "stochastic", "continuous", "sampled"]
+)
+def test_a_budget_far_above_the_collection_costs_nothing(points, optimizer):
+    assert smisum.select(points[:8], budget=10**12, mode="complement", optimizer=optimizer).indices
+
+
+def test_a_candidate_that_makes_a_limits_determinant_zero_is_passed_over(points):
+    points[0] = points[1]
+    keys = {"function": {"name": "log_det", "ridge": 0}, "query": {"indices": [1], "pick": False}}
+    assert 0 not in smisum.select(points, budget=2, limits={"query": 1}, **keys).indices
+
+
 def test_appendix_d():
     assert all(row["complement"] < row["generic"] / 2 for row in appendix_d.outliers())
     clusters = [row["Clusters met"] for row in appendix_d.query_limit()]

@@ -237,6 +237,11 @@ def test_the_centroid_may_hold_an_item_that_is_in_no_set():
         ("g(A)", {}, "is not a measure"),
         ("I(A;)", {}, "name is missing"),
         ("D(A,A,A)", {}, "takes two sets"),
+        (
+            "f(V)",
+            {"function": {"name": "log_det", "ridge": 0}, "similarity": "cosine"},
+            "determinant 0",
+        ),
         ("f(B)", {}, "no set 'B'"),
         ("f(A)", {"private": {"indices": [0]}}, "private: measures would ignore it"),
         (f"I({';'.join('A' * 13)})", {"function": "log_det"}, "at most 12 sets"),
@@ -244,4 +249,4 @@ def test_the_centroid_may_hold_an_item_that_is_in_no_set():
 )
 def test_bad_expressions_are_explained(expression, keys, message):
     with pytest.raises(InputError, match=message):
-        smisum.measure(np.eye(3), expression, sets={"A": {"indices": [0]}}, **keys)
+        smisum.measure(np.ones((3, 2)), expression, sets={"A": {"indices": [0]}}, **keys)

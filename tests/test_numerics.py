@@ -42,10 +42,9 @@ def tiles(request, monkeypatch):
     monkeypatch.setattr("smisum.similarity.tiling._PASSES_BEFORE_STORING", 1)
     monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
     monkeypatch.setattr("smisum.compute.tiles.TILE_CELLS", cells)
-    monkeypatch.setattr("smisum.similarity.tiling._SMALLEST_BLOCK", block)
-    monkeypatch.setattr("smisum.similarity.tracking._ROWS_PER_TILE", block)
+    monkeypatch.setattr("smisum.compute.device.Device.tile_side", block)
     monkeypatch.setattr("smisum.similarity.tracking._SMALLEST_SHARED_TILE", 0)
-    monkeypatch.setattr("smisum.similarity.bands._FEWEST_CELLS_TO_SCREEN", 0)
+    monkeypatch.setattr("smisum.similarity.kernel._FEWEST_CELLS_TO_SCREEN", 0)
 
 
 @pytest.mark.parametrize("similarity", ["cosine", "rbf", "precomputed"])

@@ -61,6 +61,9 @@ def sets_of(keys, instance):
 
 
 def objective_of(keys, instance):
+    if "mode" in keys and keys["mode"] != "nsmimax" and keys.get("diversity"):
+        term = objective_of(keys | {"diversity": 0}, instance)
+        return lambda items: term(items) + keys["diversity"] * instance.f(items)
     f, (query, private) = instance.f, sets_of(keys, instance)
     if keys.get("mode") == "complement":
         return reference.complement(f, SIZE)
@@ -95,9 +98,8 @@ def is_allowed(items, keys, instance, limits):
     return within and len(items) <= keys.get("budget", SIZE)
 
 
-def share_of_optimum(name, seed):
-    """None where smisum says, rightly, that there is no solution or that the objective is zero."""
-    instance, keys = instances.make(seed, SIZE), PROBLEMS[name]
+def solved(keys, instance):
+    """The checked result and the optimum. No result if smisum rightly says that there is none."""
     query, private = sets_of(keys, instance)
     objective = objective_of(keys, instance)
     sets = {
@@ -118,7 +120,7 @@ def share_of_optimum(name, seed):
     optimum = max(map(objective, allowed), default=0)
     if result is None:
         assert optimum < 1e-9
-        return None
+        return None, optimum
     assert frozenset(result.indices) in allowed
     assert result.value == pytest.approx(objective(result.indices), abs=1e-9)
     for limit, usage in result.constraints.items():
@@ -126,7 +128,12 @@ def share_of_optimum(name, seed):
         assert usage.used <= usage.limit
     if result.guarantee and not result.guarantee.in_expectation:
         assert result.value >= result.guarantee.ratio * optimum - 1e-9
-    return result.value / optimum if optimum > 1e-9 else 1.0
+    return result, optimum
+
+
+def share_of_optimum(name, seed):
+    result, optimum = solved(PROBLEMS[name], instances.make(seed, SIZE))
+    return result and (result.value / optimum if optimum > 1e-9 else 1.0)
 
 
 @pytest.mark.parametrize("name", PROBLEMS)

@@ -89,6 +89,14 @@ def test_stratify_gives_every_block_its_share(random, objective, size):
     assert np.ptp(counts.sum(axis=1)) <= 1
 
 
+def test_together_swaps_its_way_to_even_blocks():
+    keys = {"metadata": {"b": [0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 4]}}
+    for extra in {}, {"min_size": 6}:
+        partition = {"blocks": 2, "together": "b"} | extra
+        result = smisum.select(np.arange(24.0).reshape(12, 2), partition=partition, **keys)
+        assert result.blocks == [list(range(6)), list(range(6, 12))]
+
+
 def test_together_and_stratify_make_folds(random):
     patient = random.integers(0, 90, 400)
     label = (patient + (random.random(400) < 0.1)) % 2

@@ -11,7 +11,7 @@ from smisum.assembly.run import require_mode
 from smisum.assembly.scoring import Scorer
 from smisum.assembly.selections import Selection, listed_rows
 from smisum.collection.collection import Collection
-from smisum.compute.tiles import all_cores
+from smisum.compute.device import computing_on
 from smisum.errors import InputError, counted
 from smisum.modes.centroid import total_distance
 from smisum.result import Evaluation, Metrics
@@ -33,7 +33,7 @@ def spec_for(selection: Selection, base: SpecLike | None, overrides: list[Overri
 
 
 def run_evaluation(spec: Spec, selection: Selection) -> Evaluation:
-    with all_cores():
+    with computing_on(spec.device):
         evaluate = _evaluate_picks if spec.partition is None else _evaluate_blocks
         return evaluate(spec, read_items(spec), selection)
 

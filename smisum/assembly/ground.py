@@ -15,7 +15,6 @@ from smisum.errors import InputError, suggest
 from smisum.functions.ground import Weights
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.precomputed import Precomputed
-from smisum.similarity.restricted import Restricted
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class ViewGround:
     budget: int
     strengths: Mapping[str, float]
     rows: Indices | None = None
+    weights: Floats | None = None
+    """How many rows each of those stands for."""
 
     @property
     def size(self) -> int:
@@ -39,10 +40,8 @@ class ViewGround:
 
     @property
     def points(self) -> Points:
-        whole, sources = self.view.points, self._sources
-        if sources is None:
-            return whole
-        return Points(whole[sources[: self.size]], whole[sources[self.size :]])
+        whole = self.view.points
+        return whole if self._sources is None else whole.subset(self._sources, self.size)
 
     def require(self, accepts: Callable[[Array], Array], need: str) -> None:
         if self._is_unchecked(need):
@@ -105,7 +104,11 @@ class ViewGround:
 
     def _placed(self, kernel: Kernel) -> Kernel:
         kernel = self.view.space.strengthen(kernel, self.strengths)
-        return kernel if self._sources is None else Restricted(kernel, self._sources, self.size)
+        if self._sources is not None:
+            kernel = kernel.restricted(self._sources, self.size)
+        if self.weights is not None:
+            kernel.weights = self.weights
+        return kernel
 
     def _is_unchecked(self, check: str) -> bool:
         """A check reads all the data, and under `per` a function is built once for each class."""

@@ -1,6 +1,6 @@
 """A spec, loaded: its collection, sets, view and function, with every default settled."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,7 +12,8 @@ from smisum.assembly.view import View
 from smisum.collection.collection import Collection
 from smisum.collection.columns import Roles
 from smisum.collection.read import read_collection
-from smisum.compute.arrays import Indices
+from smisum.compute.arrays import Floats, Indices
+from smisum.compute.tiles import all_cores
 from smisum.errors import InputError
 from smisum.functions.base import SetFunction
 from smisum.functions.concave_over_modular import ConcaveOverModularSettings
@@ -24,10 +25,21 @@ from smisum.spec.terms import AnyFunction, leaves
 _SHARE_WITHOUT_BUDGET = 0.1
 
 
+class Part(NamedTuple):
+    """Some rows of the collection, or all; and how many rows each stands for."""
+
+    rows: Indices | None = None
+    weights: Floats | None = None
+
+
+WHOLE = Part()
+
+
 def read_items(spec: Spec) -> Collection:
     if spec.features is None:
         raise InputError("features: name a feature file, as in `smisum select photos.npy -k 10`.")
-    return read_collection(spec.features, _roles(spec), spec.metadata)
+    with all_cores():
+        return read_collection(spec.features, _roles(spec), spec.metadata)
 
 
 class Job:
@@ -63,13 +75,13 @@ class Job:
             return False
         return private.where is None and private.tags is None
 
-    def ground(self, view: View | None = None, rows: Indices | None = None) -> ViewGround:
+    def ground(self, view: View | None = None, part: Part = WHOLE) -> ViewGround:
         view = view or self.view
-        return ViewGround(view, self.collection, self._typical_size, self.strengths, rows)
+        return ViewGround(view, self.collection, self._typical_size, self.strengths, *part)
 
-    def build_function(self, rows: Indices | None = None) -> SetFunction:
+    def build_function(self, part: Part = WHOLE) -> SetFunction:
         """f, on the collection or on some of its rows."""
-        function, self.function = build_function(self.function, self.ground(rows=rows), self.spec)
+        function, self.function = build_function(self.function, self.ground(part=part), self.spec)
         return function
 
     def recorded_spec(self) -> dict[str, Any]:

@@ -100,12 +100,16 @@ class Measures:
         sets = [self._union(names) for names in parsed.arguments]
         match parsed.measure:
             case "I":
-                return quantities.multi_information(function, sets)
+                number = quantities.multi_information(function, sets)
             case "C":
-                return quantities.total_correlation(function, sets)
+                number = quantities.total_correlation(function, sets)
             case "D":
-                return quantities.distance(function, *sets)
-        return function.value(sets[0])
+                number = quantities.distance(function, *sets)
+            case _:
+                number = function.value(sets[0])
+        if not np.isfinite(number):
+            raise InputError(f"{expression}: a set has determinant 0. Set function.ridge above 0.")
+        return number
 
     def _given(self, items: ItemSet) -> SetFunction:
         return conditional_gain(self._function, self._indices(items))
@@ -121,7 +125,11 @@ class Measures:
     def _indices(self, items: ItemSet) -> Indices:
         job = self._job
         if not isinstance(items, str):
-            return np.unique(listed_rows(list(items), job.collection, "set"))
+            return np.unique(
+                listed_rows(
+                    list(items) if isinstance(items, Iterable) else [items], job.collection, "set"
+                )
+            )
         if f"sets.{items}" in job.space.indices:
             return job.space.indices[f"sets.{items}"]
         if items == _WHOLE_COLLECTION:
@@ -129,7 +137,11 @@ class Measures:
         raise InputError(f"sets: there is no set {items!r}. {suggest(items, job.spec.sets or ())}")
 
     def _point(self, point: Any) -> Floats:
-        size, numbers = len(self._job.collection), np.asarray(point, dtype=np.float64)
-        if numbers.shape != (size,) or not ((numbers >= 0) & (numbers <= 1)).all():
+        size, numbers = len(self._job.collection), np.asarray(point)
+        if (
+            numbers.shape != (size,)
+            or numbers.dtype.kind not in "biuf"
+            or not ((numbers >= 0) & (numbers <= 1)).all()
+        ):
             raise InputError(f"point: give {size:,} numbers from 0 to 1, one for each item.")
-        return numbers
+        return numbers.astype(np.float64)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from msgspec.structs import replace
 
-from smisum.assembly.job import Job
+from smisum.assembly.job import WHOLE, Job, Part
 from smisum.assembly.space import Space
 from smisum.assembly.terms import build_term
 from smisum.assembly.view import View
-from smisum.compute.arrays import Indices, group_positions
+from smisum.compute.arrays import Floats, Indices, group_positions
 from smisum.functions.base import SetFunction
 from smisum.functions.mixture import Mixture
 from smisum.functions.separable import Separable
@@ -33,11 +33,21 @@ class Objective:
         self._diversity = self._completed_diversity()
         self._build_term()
         self._ease_default_strength()
-        weight = job.spec.diversity_weight - self._absorbs_diversity
-        parts = [] if self._term is None else [(1.0, self._term)]
-        if weight:
-            parts.append((weight, self._within_classes(self._diversity_on)))
-        self.total = parts[0][1] if len(parts) == 1 and parts[0][0] == 1 else Mixture(parts)
+        self.total = self._combined(self._term, lambda: self._within_classes(self._diversity_on))
+
+    def on_sample(self, rows: Indices, weights: Floats) -> SetFunction:
+        part = Part(rows, weights)
+        term = None if self._term is None else self._term_on(part)
+        return self._combined(term, lambda: self._diversity_on(part))
+
+    def _combined(
+        self, term: SetFunction | None, diversity: Callable[[], SetFunction]
+    ) -> SetFunction:
+        weight = self._job.spec.diversity_weight - self._absorbs_diversity
+        if term is not None and not weight:
+            return term
+        parts = [] if term is None else [(1.0, term)]
+        return Mixture([*parts, (weight, diversity())] if weight else parts)
 
     @property
     def is_zero(self) -> bool:
@@ -59,10 +69,10 @@ class Objective:
     def _vanishes(self, function: SetFunction) -> bool:
         return objectives.vanishes(function, self._job.sets.pickable)
 
-    def _within_classes(self, build: Callable[[Indices | None], SetFunction]) -> SetFunction:
+    def _within_classes(self, build: Callable[[Part], SetFunction]) -> SetFunction:
         if self._classes is None:
-            return build(None)
-        return Separable(self._classes, [build(rows) for rows in self._classes])
+            return build(WHOLE)
+        return Separable(self._classes, [build(Part(rows)) for rows in self._classes])
 
     def _build_term(self) -> None:
         spec = self._job.spec
@@ -72,9 +82,9 @@ class Objective:
         self.is_blind = self._term is not None and self._vanishes(self._term)
         """Whether the mode's own term is zero on every summary."""
 
-    def _term_on(self, rows: Indices | None) -> SetFunction:
-        function = self.function if rows is None else self._job.build_function(rows)
-        focus = self.focus(rows)
+    def _term_on(self, part: Part) -> SetFunction:
+        function = self.function if part.rows is None else self._job.build_function(part)
+        focus = self.focus(part.rows)
         match self._mode:
             case "complement":
                 return objectives.complement(function, focus)
@@ -125,9 +135,9 @@ class Objective:
         space = Space(len(job.collection), {"given": job.sets.members["given"]}, copied=())
         return View(job.collection, space, view.scale, view.similarity)
 
-    def _diversity_on(self, rows: Indices | None) -> SetFunction:
+    def _diversity_on(self, part: Part) -> SetFunction:
         view = self._diversity_view
-        if rows is None:
+        if part.rows is None:
             return conditional_gain(self._whole_diversity, view.space.indices["given"])
-        function, _ = build_term(self._diversity, self._job.ground(view, rows), self._job.spec)
-        return conditional_gain(function, view.space.localized(rows)[1]["given"])
+        function, _ = build_term(self._diversity, self._job.ground(view, part), self._job.spec)
+        return conditional_gain(function, view.space.localized(part.rows)[1]["given"])

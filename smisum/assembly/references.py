@@ -40,7 +40,7 @@ def word_counter(words: Source | None, view: View, seed: int) -> tuple[WordCount
     elif not view.is_precomputed and first_rejected(collection.features, _is_count) is None:
         counts = collection
     else:
-        codebook = Codebook(Points(view.scaled_points.matrix[: len(collection)]), Randomness(seed))
+        codebook = Codebook(view.scaled_points, Randomness(seed))
         return codebook.count_words, [
             f"VROUGE's words are a k-means codebook of the features ({codebook.size} words, seed "
             f"{seed}). Give references.words to use your own."

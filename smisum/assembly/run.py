@@ -2,7 +2,7 @@
 
 from smisum.assembly.job import Job
 from smisum.collection.collection import Collection
-from smisum.compute.tiles import all_cores
+from smisum.compute.device import computing_on
 from smisum.errors import InputError
 from smisum.optimizers.problem import Progress, no_progress
 from smisum.result import Result
@@ -11,7 +11,7 @@ from smisum.spec.schema import Spec
 
 def run_selection(spec: Spec, collection: Collection, progress: Progress = no_progress) -> Result:
     require_mode(spec)
-    with all_cores():
+    with computing_on(spec.device):
         job = Job(spec, collection)
         if spec.partition is not None:
             from smisum.assembly.partitioning import split

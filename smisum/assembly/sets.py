@@ -80,6 +80,8 @@ class Sets:
                 f"include: its {len(included):,} items do not fit a budget of {budget:,}. Raise "
                 "the budget, or move them to given."
             )
+        if self._spec.initial and not np.isin(self.members["initial"].inside, self.pickable).any():
+            raise InputError("initial: none of its items can be picked. Remove the key.")
         if not len(self.pickable):
             reasons = ", or ".join(reason for reason, rows in self._barred.items() if len(rows))
             raise InputError(

@@ -1,5 +1,7 @@
 """Running a selecting mode."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from smisum.assembly.constraints import constrained
@@ -12,7 +14,9 @@ from smisum.constraints.rules import Constraints
 from smisum.errors import InputError, counted
 from smisum.functions.base import SetFunction
 from smisum.modes.preferences import preference
-from smisum.optimizers.problem import Problem, Progress, Solution
+from smisum.optimizers.auto import LARGEST_EXACT
+from smisum.optimizers.certificate import upper_bound
+from smisum.optimizers.problem import Parts, Problem, Progress, Solution
 from smisum.result import Result, Usage
 
 _COVERED = "the private set already accounts for every item. Lower private.strength"
@@ -46,8 +50,14 @@ def summarize(job: Job, progress: Progress) -> Result:
         job.notes.append(f"Only the diversity term counted: {_why_zero(job)}.")
     scorer = Scorer(job)
     problem = constrained(free_problem(job, objective.total, progress), job, objective)
+    if spec.per is None:
+        problem = replace(problem, parts=Parts(len(job.collection), objective.on_sample))
     _refuse_empty_map(problem)
+    _refuse_long_proof(job, problem)
     solution = spec.optimizer.solve(problem)
+    bound = upper_bound(problem, solution) if spec.certify else None
+    if spec.certify and bound is None:
+        job.notes.append("certify: this objective is not submodular, so there is no upper bound.")
     usages = zip(problem.constraints.limits, solution.used, strict=True)
     return Result(
         indices=solution.picks.tolist(),
@@ -63,6 +73,7 @@ def summarize(job: Job, progress: Progress) -> Result:
         notes=[*job.notes, *_notes(job, problem, solution), *scorer.notes],
         optimizer=solution.optimizer or spec.optimizer.name,
         guarantee=solution.guarantee,
+        upper_bound=bound,
         spec=job.recorded_spec(),
     )
 
@@ -94,13 +105,26 @@ def _refuse_empty_map(problem: Problem) -> None:
             )
 
 
+def _refuse_long_proof(job: Job, problem: Problem) -> None:
+    is_large = len(job.collection) > LARGEST_EXACT and job.spec.per is None
+    if job.spec.certify and is_large and problem.objective.traits.quadratic:
+        raise InputError(
+            f"certify: with {job.function.name}, a proof compares every pair of items many times, "
+            f"so it takes at most {LARGEST_EXACT:,} items. Remove the key."
+        )
+
+
 def _why_zero(job: Job) -> str:
     why = _WHY_ZERO[job.spec.resolved_mode] if job.spec.given is None else _NOTHING_NEW
     return f"under {job.function.name}, {why}"
 
 
 def _notes(job: Job, problem: Problem, solution: Solution) -> list[str]:
-    notes = [*_stop_notes(job, problem, solution), *_preference_notes(problem, solution)]
+    notes = [
+        *solution.notes,
+        *_stop_notes(job, problem, solution),
+        *_preference_notes(problem, solution),
+    ]
     chosen = without(solution.picks, problem.required)
     if returned := np.count_nonzero(np.isin(chosen, job.sets.members["query"].inside)):
         notes.append(

@@ -57,12 +57,8 @@ class View:
     def scaled_points(self) -> Points:
         if self.is_precomputed:
             return Points(self.collection.features)
-        if self.scale == "none":
-            return self.points
-        outside = self._outside_rows
         return Points(
-            self._scaler.apply(self.collection.features, self.scale),
-            None if outside is None else self._scaler.apply(outside, self.scale),
+            self.collection.features, self._outside_rows, self._scaler.transform(self.scale)
         )
 
     @cached_property

@@ -70,6 +70,11 @@ Private = Annotated[_Values, _key("private", "SET", _SETS, "Keep these and their
 Given = Annotated[_Values, _key("given", "SET", _SETS, "Already in hand: add to these.")]
 Include = Annotated[_Values, _key("include", "SET", _SETS, "Must be picked.")]
 Exclude = Annotated[_Values, _key("exclude", "SET", _SETS, "May not be picked.")]
+Device = Annotated[_Values, _key("device", "NAME", _METHOD, "cpu or cuda.")]
+Certify = Annotated[
+    bool,
+    typer.Option("--certify", help="Prove how close to the best it is.", rich_help_panel=_METHOD),
+]
 Initial = Annotated[_Values, _key("initial", "SET", _SETS, "A result for local_search to polish.")]
 Partition = Annotated[_Values, _key("partition", "BLOCKS", None, "Split into this many blocks.")]
 Until = Annotated[
@@ -106,7 +111,9 @@ def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
 
     found = [] if parameters["features"] is None else [("features", parameters["features"])]
     for key in Spec.__struct_fields__:
-        if key != "features":
+        if parameters.get(key) is True:
+            found.append((key, "true"))
+        elif key != "features":
             parse = _item_set if key in _SET_FLAGS else _value
             found += [(key, parse(text, f"--{key}")) for text in parameters.get(key) or ()]
     for assignment in parameters["assignments"] or ():

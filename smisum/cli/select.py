@@ -72,7 +72,9 @@ def select(
     mode: options.Mode = None,
     diversity: options.Diversity = None,
     optimizer: options.Optimizer = None,
+    certify: options.Certify = False,
     seed: options.Seed = None,
+    device: options.Device = None,
 ) -> None:
     """Pick a summary (generic, for a query, or away from private items), or split into blocks."""
     from smisum.assembly.job import read_items

@@ -1,12 +1,13 @@
 """Centring and standardizing features with the collection's statistics."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from smisum.compute import arrays
 from smisum.compute.arrays import Array, Floats, Matrix
+from smisum.compute.points import Transform
 from smisum.compute.tiles import map_rows
 
 Scale: TypeAlias = Literal["auto", "none", "center", "standard"]
@@ -40,11 +41,15 @@ class Scaler:
             return False
         return bool(varying[-1] > _MIXED_UNITS_RATIO * varying[(len(varying) - 1) // 2])
 
-    def apply(self, rows: Matrix, scale: Scale) -> Matrix:
+    def transform(self, scale: Scale) -> Transform | None:
         if scale not in ("center", "standard"):
-            return rows
+            return None
         means, spreads = self._moments
-        centred = arrays.dense(rows) - means
-        if scale == "standard":
-            centred /= np.where(spreads > 0, spreads, 1)
-        return centred
+        units = np.where(spreads > 0, spreads, 1) if scale == "standard" else np.ones(len(means))
+        return partial(_rescaled, means, units)
+
+
+def _rescaled(means: Floats, units: Floats, rows: Matrix) -> Array:
+    centred: Array = arrays.dense(rows) - means
+    centred /= units
+    return centred

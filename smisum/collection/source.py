@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from smisum.compute.memory import require_memory
 from smisum.errors import InputError
 
 STANDARD_INPUT = "-"
@@ -55,6 +56,8 @@ class Source:
         if self.path is None:
             return sys.stdin.buffer.read()
         try:
+            way_out = "Save it as .npy, which is read in place"
+            require_memory(3 * self.path.stat().st_size, f"Reading {self.name}", way_out)
             return self.path.read_bytes()
         except FileNotFoundError:
             raise InputError(f"{self.key}: there is no file {self.name}. Check the path.") from None

@@ -1,36 +1,78 @@
 """Feature rows in the engine's index space: the collection first, then outside items."""
 
 from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 
 from smisum.compute import arrays
 from smisum.compute.arrays import Array, Indices, Matrix, Rows
+from smisum.compute.mapped import MappedFile, mapped_file
+from smisum.compute.memory import require_memory
 from smisum.compute.tiles import map_rows, row_spans, run_all
+
+Transform = Callable[[Matrix], Array]
 
 
 class Points:
     """Rows stay in their own type and place; only a tile at a time becomes float64."""
 
-    def __init__(self, inside: Matrix, outside: Matrix | None = None) -> None:
+    def __init__(
+        self, inside: Matrix, outside: Matrix | None = None, transform: Transform | None = None
+    ) -> None:
+        """`transform`, such as a scaling, is applied to rows as they are read."""
         self.size: int = inside.shape[0]
         self.width: int = inside.shape[1]
         self.extent: int = self.size + (0 if outside is None else outside.shape[0])
-        self.is_sparse = arrays.is_sparse(inside)
-        self.row_length = arrays.row_length(inside)
-        if outside is not None and self.is_sparse:
+        self.is_sparse = arrays.is_sparse(inside) and transform is None
+        self.row_length = arrays.row_length(inside) if self.is_sparse else self.width + 1
+        if outside is not None and arrays.is_sparse(inside):
             inside, outside = arrays.stack([inside, outside]), None
         self.matrix: Matrix = inside
         self._outside = None if outside is None else arrays.dense(outside)
+        self._transform = transform
+        self._sources: Indices | None = None
 
     def __getitem__(self, items: Rows) -> Matrix:
         """The rows of `items` in float64. Do not write to them: they may be the user's own."""
-        if self._outside is None or (isinstance(items, slice) and items.stop <= self.size):
+        rows = self._read(items if self._sources is None else self._sources[items])
+        return rows if self._transform is None else self._transform(rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the name of a mapped file, and otherwise only the rows in use."""
+        if (file := mapped_file(self.matrix)) is not None:
+            return self.__dict__ | {"matrix": file}
+        if self._sources is None:
+            return self.__dict__
+        return self.__dict__ | {
+            "matrix": self._read(self._sources),
+            "_sources": None,
+            "_outside": None,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if isinstance(self.matrix, MappedFile):
+            self.matrix = self.matrix.open()
+
+    def subset(self, sources: Indices, size: int) -> Self:
+        """Item t is `sources[t]`, and the first `size` of them are the collection."""
+        part = object.__new__(type(self))
+        part.__dict__.update(self.__dict__, size=size, extent=len(sources))
+        part._sources = sources if self._sources is None else self._sources[sources]
+        return part
+
+    def _read(self, items: Rows) -> Matrix:
+        stored = self.matrix.shape[0]
+        if (
+            self._outside is None
+            or (items.stop if isinstance(items, slice) else items.max(initial=0) + 1) <= stored
+        ):
             return arrays.take_rows(self.matrix, items).astype(np.float64, copy=False)
         items = arrays.expand(items)
-        rows = self.matrix[np.minimum(items, self.size - 1)].astype(np.float64, copy=False)
-        beyond = items >= self.size
-        rows[beyond] = self._outside[items[beyond] - self.size]
+        rows = self.matrix[np.minimum(items, stored - 1)].astype(np.float64, copy=False)
+        beyond = items >= stored
+        rows[beyond] = self._outside[items[beyond] - stored]
         return rows
 
     def map(self, per_row: Callable[[Matrix], Array], items: Indices | None = None) -> Array:
@@ -43,6 +85,11 @@ class Points:
         """A float32 matrix whose rows are `transform(span)`, over the collection only."""
         if self.is_sparse:
             return transform(slice(0, self.size)).astype(np.float32)
+        require_memory(
+            4 * self.size * self.width,
+            f"An exact search of {self.size:,} × {self.width:,} features",
+            "Use optimizer: sampled",
+        )
         singles = np.empty((self.size, self.width), dtype=np.float32)
 
         def fill(span: slice) -> None:

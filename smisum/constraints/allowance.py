@@ -77,7 +77,9 @@ class Allowance:
         total = np.zeros(len(items))
         for limit, used, state in zip(self.constraints.limits, self.used, self.usages, strict=True):
             usage = state.gains(items)
-            total += np.where(used + usage <= limit.ceiling, limit.share(usage), np.inf)
+            total += np.where(
+                np.isfinite(usage) & (used + usage <= limit.ceiling), limit.share(usage), np.inf
+            )
         return total
 
     def share_floors(self, items: Indices) -> Floats:

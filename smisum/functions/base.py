@@ -9,6 +9,8 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from smisum.compute.arrays import Floats, Indices, as_indices
+from smisum.functions.cells import Cells
+from smisum.functions.relaxation import Relaxation
 from smisum.similarity.tracking import Estimate
 
 Chain: TypeAlias = Callable[[Indices], Floats]
@@ -27,6 +29,8 @@ class Traits:
     """Never below zero, although it is not monotone."""
     fills_budget: bool = False
     """Go on picking through negative gains, as DPP MAP does."""
+    quadratic: bool = False
+    """Gains sum over a dense kernel, so that an exact search takes time n²."""
     pairwise: bool = False
     """Items interact two at a time at most, so conditioning cannot change I(·; Q)."""
 
@@ -62,6 +66,21 @@ class SetFunction(ABC):
             return self.start().add_in_turn(items[order])
 
         return gains
+
+    def importance(self) -> Floats | None:
+        """The most that each row can give, if rows differ in that."""
+        return None
+
+    def promise(self) -> Floats | None:
+        """A cheap score for each item, if the best picks are few and a sample would miss them."""
+        return None
+
+    def cells(self, picks: Indices) -> Cells | None:
+        return None
+
+    def relaxation(self, picks: Indices) -> Relaxation | None:
+        """A bound that starts as the one from the picks' remaining gains, and can be tightened."""
+        return None
 
     def closed_conditional(self, items: Indices) -> "SetFunction | None":
         """f(· | items), where a closed form beats the general wrapper."""

@@ -1,6 +1,7 @@
 """A concave function of each column's total."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -33,7 +34,7 @@ class ConcaveOverModularSettings(FunctionSettings, frozen=True, tag="concave_ove
             f"{self.name} needs amounts of 0 or more. Use facility_location for signed features",
         )
         exponent = self.completed(ground).exponent
-        concave = (lambda totals: totals**exponent) if exponent else getattr(np, self.concave)
+        concave = partial(_power, exponent) if exponent else getattr(np, self.concave)
         return ConcaveOverModular(ground.points, ground.feature_weights(self.weights), concave)
 
 
@@ -81,3 +82,7 @@ class _TotalsState(State):
     def _absorb(self, items: Indices) -> None:
         self._totals = self._totals + self._function.points[items].sum(axis=0)
         self._worth = self._function.concave(self._totals)
+
+
+def _power(exponent: float, totals: Array) -> Array:
+    return totals**exponent

@@ -1,10 +1,17 @@
 """Facility location, and its three information measures in one closed form."""
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices
+from smisum.compute.arrays import Array, Floats, Indices
+from smisum.compute.tiles import map_rows
 from smisum.functions.base import COVERAGE, Chain, SetFunction, State
+from smisum.functions.cells import Cells
+from smisum.functions.facility_views import FacilityDual, facility_cells
 from smisum.functions.ground import FunctionSettings, Ground
+from smisum.functions.relaxation import Relaxation
 from smisum.similarity.bands import Band
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.leaders import Leaders
@@ -34,17 +41,16 @@ class FacilityLocation(SetFunction):
     max_q s_iq (Lemma 16).
     """
 
-    traits = COVERAGE
-
     def __init__(self, kernel: Kernel, floors: Floats, caps: Floats) -> None:
         self.kernel = kernel
+        self.traits = replace(COVERAGE, quadratic=kernel.entries is None)
         self.floors = floors
         self.caps = caps
         self.first_sums: TrackedSums | None = None
         """Those of the empty set, kept because a search may start many times."""
 
     def value(self, items: Indices) -> float:
-        return float(np.maximum(np.minimum(self._cover(items), self.caps) - self.floors, 0).sum())
+        return float(self.kernel.weights @ self._excess(self._cover(items), slice(None)))
 
     def start(self) -> State:
         return _CoverState(self)
@@ -55,19 +61,50 @@ class FacilityLocation(SetFunction):
     def closed_information(self, items: Indices) -> SetFunction:
         return FacilityLocation(self.kernel, self.floors, np.minimum(self.caps, self._cover(items)))
 
+    def importance(self) -> Floats:
+        return self.band.high - self.band.low
+
+    def cells(self, picks: Indices) -> Cells:
+        return facility_cells(self.band, picks)
+
+    def relaxation(self, picks: Indices) -> Relaxation:
+        return FacilityDual(self.band, self._cover(picks).clip(self.band.low, self.band.high))
+
     def chain(self, items: Indices) -> Chain:
-        if len(items) * self.kernel.size > _MOST_CHAINED_CELLS:
+        kernel = self.kernel
+        if kernel.entries is not None:
             return super().chain(items)
-        covers = self.kernel.exact(slice(0, self.kernel.size), items).T
-        excesses = np.maximum(np.minimum(covers, self.caps, order="C") - self.floors, 0)
+
+        is_small = len(items) * kernel.size <= _MOST_CHAINED_CELLS
+        width = max(len(items) // 2, kernel.pair_cost)
+        kept = (
+            map_rows(lambda span: kernel.exact(span, items), kernel.size, width)
+            if is_small
+            else None
+        )
 
         def gains(order: Indices) -> Floats:
-            best, values = np.zeros(self.kernel.size), np.empty(len(order))
-            for step, at in enumerate(order):
-                values[step] = np.maximum(best, excesses[at], out=best).sum()
-            return np.diff(values, prepend=0)
+            is_plain = np.array_equal(order, np.arange(len(items)))
+
+            def values(span: slice) -> Array:
+                block = kernel.exact(span, items) if kept is None else kept[span]
+                running = np.maximum.accumulate(block if is_plain else block.take(order, 1), axis=1)
+                return np.asarray(kernel.weights[span] @ self._excess(running.T, span).T)[None]
+
+            return np.asarray(np.diff(map_rows(values, kernel.size, width).sum(axis=0), prepend=0))
 
         return gains
+
+    @cached_property
+    def band(self) -> Band:
+        """From each row's floor to its cap, within the similarities that the collection has."""
+        caps = np.minimum(self.caps, self.kernel.peak)
+        return Band(self.kernel, np.minimum(self.floors, caps), caps)
+
+    def _excess(self, cover: Floats, rows: slice) -> Floats:
+        if not self.floors[rows].any() and np.isinf(self.caps[rows]).all():
+            return cover
+        return (np.minimum(cover, self.caps[rows]) - self.floors[rows]).clip(0, np.inf)
 
     def _cover(self, items: Indices) -> Floats:
         return self.kernel.maxima(np.arange(self.kernel.size), items)
@@ -82,14 +119,13 @@ class _CoverState(State):
     def __init__(self, function: FacilityLocation) -> None:
         self._function = function
         self._kernel = function.kernel
-        self._caps = np.minimum(function.caps, self._kernel.peak)
-        self._floors = np.minimum(function.floors, self._caps)
+        self._floors, self._caps = function.band.low, function.band.high
         self._tracked = function.first_sums
         self._leaders: Leaders | None = None
         super().__init__()
 
     def _clear(self) -> None:
-        self._band = Band(self._kernel, self._floors, self._caps)
+        self._band = self._function.band
 
     def gains(self, items: Indices) -> Floats:
         return self._band.exact_sums(items)
@@ -103,6 +139,7 @@ class _CoverState(State):
     def losses(self, items: Indices) -> Floats:
         self._leaders = leaders = self._leaders or Leaders.among(self._kernel, self.members)
         margins = self._clipped(leaders.values[0]) - self._clipped(leaders.values[1])
+        margins *= self._kernel.weights
         return np.asarray(
             np.bincount(leaders.items[0] + 1, margins, items.max(initial=0) + 2)[items + 1]
         )

@@ -7,13 +7,16 @@ import numpy as np
 from msgspec import field
 
 from smisum.compute.arrays import Floats, Indices, as_indices
-from smisum.functions.base import SetFunction, State, Traits
+from smisum.functions.base import Chain, SetFunction, State, Traits
 from smisum.functions.ground import FunctionSettings, Ground
 from smisum.functions.modular import Modular
 from smisum.settings import NonNegative
 from smisum.similarity.bands import Band
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.tracking import Estimate, track
+
+_MOST_CHAINED_ITEMS = 4000
+_PROMISE_ROWS = 512
 
 
 class GraphCutSettings(FunctionSettings, frozen=True, tag="graph_cut"):
@@ -40,6 +43,7 @@ class GraphCut(SetFunction):
             submodular=True,
             submodular_mi=True,
             nonnegative=typicality >= 1,
+            quadratic=kernel.entries is None,
             pairwise=True,
         )
         self._reach: dict[int, float] = {}
@@ -61,13 +65,26 @@ class GraphCut(SetFunction):
             return None
         return Modular(2 * self.kernel.totals(np.arange(self.kernel.size), items))  # Lemma 17
 
+    def promise(self) -> Floats:
+        everything = np.arange(self.kernel.size)
+        return self.kernel.totals(everything, everything[:: len(everything) // _PROMISE_ROWS + 1])
+
+    def chain(self, items: Indices) -> Chain:
+        alone = self.typicality * self.reach(items) - self.kernel.diagonal(items)
+        if len(items) > _MOST_CHAINED_ITEMS:
+            return super().chain(items)
+        block = self.kernel.exact(items, items)
+        return lambda order: alone[order] - 2 * np.tril(block[np.ix_(order, order)], -1).sum(axis=1)
+
     def closed_remainder(self) -> SetFunction:
         return GraphCut(self.kernel, 2 - self.typicality)
 
     def reach(self, items: Indices) -> Floats:
         """Σ_i s_ia for each item, remembered because it takes a pass over the collection."""
         if new := [item for item in items.tolist() if item not in self._reach]:
-            totals = self.kernel.totals(as_indices(new), np.arange(self.kernel.size))
+            totals = self.kernel.totals(
+                as_indices(new), np.arange(self.kernel.size), self.kernel.weights
+            )
             self._reach.update(zip(new, totals.tolist(), strict=True))
         return np.array([self._reach[item] for item in items.tolist()])
 

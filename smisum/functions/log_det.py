@@ -6,6 +6,7 @@ import numpy as np
 
 from smisum.compute.arrays import Array, Floats, Indices, Rows, as_indices, squared_norms
 from smisum.compute.growing import GrowingMatrix
+from smisum.compute.memory import require_memory
 from smisum.compute.tiles import map_rows
 from smisum.errors import InputError
 from smisum.functions.base import SetFunction, State, Traits
@@ -34,6 +35,11 @@ class LogDetSettings(FunctionSettings, frozen=True, tag="log_det"):
 
     def build(self, ground: Ground) -> SetFunction:
         qualities = None if self.quality is None else ground.column(self.quality, outside=1.0)
+        require_memory(
+            64 * min(ground.budget, ground.size) ** 2,
+            f"log_det with {ground.budget:,} picks",
+            "Lower the budget, or use facility_location",
+        )
         return LogDet(ground.semidefinite_kernel(self.name), self.ridge, qualities)
 
     def metadata_columns(self) -> list[str]:
@@ -81,6 +87,9 @@ class LogDet(SetFunction):
                 f"log_det: this would factorize a kernel of {len(items):,} items at once, and the "
                 f"limit is {LARGEST_FACTOR:,}. Use fewer items, or facility_location."
             )
+        require_memory(
+            32 * len(items) ** 2, f"log_det on {len(items):,} items at once", "Use fewer"
+        )
         block, diagonal = self.between(items, items), self.diagonal(items)
         np.fill_diagonal(block, diagonal)
         block -= known @ known.T

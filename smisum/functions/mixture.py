@@ -8,6 +8,7 @@ import numpy as np
 from smisum.compute.arrays import Floats, Indices, without
 from smisum.errors import InputError
 from smisum.functions.base import Chain, SetFunction, State, Traits
+from smisum.functions.cells import Cells, summed
 from smisum.similarity.tracking import Estimate
 
 # Terms that agree this closely cancel exactly. What is left of them is rounding, not gain.
@@ -29,6 +30,7 @@ class Mixture(SetFunction):
             submodular_mi=positive and all(traits.submodular_mi for traits in each),
             nonnegative=positive and all(traits.never_negative for traits in each),
             fills_budget=filling and not monotone,
+            quadratic=any(traits.quadratic for traits in each),
             pairwise=all(traits.pairwise for traits in each),
         )
 
@@ -42,6 +44,27 @@ class Mixture(SetFunction):
     def each(self, transform: Callable[[SetFunction], SetFunction]) -> "Mixture":
         """A measure of a sum is the sum of the measures, whose closed forms then apply."""
         return Mixture([(weight, transform(function)) for weight, function in self.parts])
+
+    def importance(self) -> Floats | None:
+        each = [(abs(weight), function.importance()) for weight, function in self.parts]
+        known = [weight * rows for weight, rows in each if rows is not None]
+        if not known:
+            return None
+        total: Floats = np.sum(known, axis=0)
+        # A part that does not say may need any row.
+        return total if len(known) == len(each) else total + (total.mean() or 1)
+
+    def promise(self) -> Floats | None:
+        each = (function.promise() for weight, function in self.parts if weight > 0)
+        return next((scores for scores in each if scores is not None), None)
+
+    def cells(self, picks: Indices) -> Cells | None:
+        parts = []
+        for weight, function in self.parts:
+            if weight < 0 or (cells := function.cells(picks)) is None:
+                return None
+            parts.append((weight, cells))
+        return summed(parts)
 
     def chain(self, items: Indices) -> Chain:
         chains = [(weight, function.chain(items)) for weight, function in self.parts]

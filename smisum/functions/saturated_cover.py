@@ -39,23 +39,23 @@ class SaturatedCoverSettings(FunctionSettings, frozen=True, tag="saturated_cover
 
 
 class SaturatedCover(SetFunction):
-    traits = Traits(monotone=True, submodular=True)
-
     def __init__(self, kernel: Kernel, saturation: float) -> None:
         self.kernel = kernel
+        self.traits = Traits(monotone=True, submodular=True, quadratic=kernel.entries is None)
         self.rows = np.arange(kernel.size)
         self._saturation = saturation
 
     @cached_property
     def totals(self) -> Floats:
-        return self.kernel.totals(self.rows, self.rows)
+        return self.kernel.totals(self.rows, self.rows, self.kernel.weights)
 
     @property
     def capacities(self) -> Floats:
         return self._saturation * self.totals
 
     def value(self, items: Indices) -> float:
-        return float(np.minimum(self.capacities, self.kernel.totals(self.rows, items)).sum())
+        filled = np.minimum(self.capacities, self.kernel.totals(self.rows, items))
+        return float(self.kernel.weights @ filled)
 
     def start(self) -> State:
         return _RoomState(self)

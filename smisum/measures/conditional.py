@@ -45,6 +45,9 @@ class ConditionalGain(SetFunction):
     def start(self) -> State:
         return _ConditionalState(self._given_state.copy())
 
+    def promise(self) -> Floats | None:
+        return self._function.promise()
+
     def traits_given(self, items: Indices) -> Traits:
         return self._function.traits_given(np.concatenate([self._given, items]))
 

@@ -32,4 +32,9 @@ class MutualInformation(Mixture):
     def _traits_from(self, base: Traits) -> Traits:
         # Submodularity makes every gain non-negative but a query item's own, which is f's gain.
         monotone = base.submodular and (base.monotone or self._disjoint)
-        return Traits(monotone, base.submodular_mi, fills_budget=base.fills_budget and not monotone)
+        return Traits(
+            monotone,
+            base.submodular_mi,
+            fills_budget=base.fills_budget and not monotone,
+            quadratic=base.quadratic,
+        )

@@ -2,17 +2,23 @@
 
 from dataclasses import replace
 
-from smisum.optimizers.greedy import Greedy, Lazy
+from smisum.optimizers.greedy import greedy_for
 from smisum.optimizers.problem import Optimizer, Problem, Solution, best_of
 from smisum.optimizers.random_greedy import RandomGreedy
+from smisum.optimizers.sampled import Sampled
+from smisum.optimizers.subproblems import can_restrict
+
+LARGEST_EXACT = 75_000
 
 
 class Auto(Optimizer, frozen=True, tag="auto"):
-    """Lazy where gains can only fall, and plain greedy elsewhere."""
+    """Lazy where gains can only fall, and plain greedy elsewhere. Sampled when very large."""
 
     def solve(self, problem: Problem) -> Solution:
-        greedy = Lazy() if problem.objective.traits.submodular else Greedy()
-        solution = replace(greedy.solve(problem), optimizer=greedy.name)
+        is_large = problem.parts is not None and problem.parts.size > LARGEST_EXACT
+        if is_large and problem.objective.traits.quadratic and can_restrict(problem):
+            return Sampled().solve(problem)
+        solution = greedy_for(problem).solve(problem)
         constraints = problem.constraints
         if not (problem.hedged and constraints.is_budget_only and constraints.budget):
             return solution

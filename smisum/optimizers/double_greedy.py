@@ -20,6 +20,11 @@ class DoubleGreedy(Optimizer, frozen=True, tag="double_greedy"):
         traits, constraints = problem.objective.traits, problem.constraints
         if problem.target is not None:
             raise InputError("optimizer: double_greedy cannot stop at until. Use auto.")
+        if traits.fills_budget and problem.objective.value(problem.candidates) == -np.inf:
+            raise InputError(
+                "optimizer: double_greedy starts from all the items, and their determinant is 0. "
+                "Use auto or local_search."
+            )
         kept = _decide_each(problem)
         if constraints.budget is None and constraints.is_budget_only:
             proven = traits.submodular and traits.never_negative

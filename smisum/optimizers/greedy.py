@@ -14,7 +14,7 @@ class Greedy(Optimizer, frozen=True, tag="greedy"):
     """Take the item that adds most, again and again."""
 
     def solve(self, problem: Problem) -> Solution:
-        return _solve(problem, lazy=False)
+        return replace(_solve(problem, lazy=False), optimizer=self.name)
 
 
 class Lazy(Optimizer, frozen=True, tag="lazy"):
@@ -26,7 +26,11 @@ class Lazy(Optimizer, frozen=True, tag="lazy"):
                 "optimizer: lazy would skip good items here, because this objective's gains can "
                 "rise. Use auto or greedy."
             )
-        return _solve(problem, lazy=True)
+        return replace(_solve(problem, lazy=True), optimizer=self.name)
+
+
+def greedy_for(problem: Problem) -> Optimizer:
+    return Lazy() if problem.objective.traits.submodular else Greedy()
 
 
 def _solve(problem: Problem, *, lazy: bool) -> Solution:

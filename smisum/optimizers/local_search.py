@@ -6,15 +6,28 @@ from smisum.compute.arrays import Indices, without
 from smisum.optimizers.auto import Auto
 from smisum.optimizers.baseline import Random
 from smisum.optimizers.continuous import Continuous
+from smisum.optimizers.distributed import Distributed
 from smisum.optimizers.double_greedy import DoubleGreedy
 from smisum.optimizers.greedy import Greedy, Lazy
 from smisum.optimizers.problem import Optimizer, Problem, Solution, no_progress
 from smisum.optimizers.random_greedy import RandomGreedy
+from smisum.optimizers.sampled import Sampled
 from smisum.optimizers.stochastic import Stochastic
 from smisum.optimizers.summary import Summary, replayed
 from smisum.settings import Count
 
-Constructive = Auto | Greedy | Lazy | Stochastic | Random | RandomGreedy | DoubleGreedy | Continuous
+Constructive = (
+    Auto
+    | Greedy
+    | Lazy
+    | Stochastic
+    | Random
+    | RandomGreedy
+    | DoubleGreedy
+    | Continuous
+    | Sampled
+    | Distributed
+)
 
 
 class LocalSearch(Optimizer, frozen=True, tag="local_search"):
@@ -36,7 +49,7 @@ class LocalSearch(Optimizer, frozen=True, tag="local_search"):
             first = summary.solution(summary.grow(summary.best))
         picks = polish(problem, first.picks, self.sweeps)
         if set(picks.tolist()) == set(first.picks.tolist()):
-            return first
+            return replace(first, optimizer=self.name)
         summary = replayed(problem, picks)
         if problem.target is not None and summary.has_reached_target:
             return summary.solution("until")

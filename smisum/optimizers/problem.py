@@ -34,10 +34,20 @@ StopReason: TypeAlias = Literal[
 class Preference(Protocol):
     """Orders the candidates when the objective no longer can."""
 
-    description: str
+    @property
+    def description(self) -> str: ...
 
     def scores(self, picks: Indices) -> Floats:
         """A score for every item of the collection; the highest is picked."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    """How to get the objective on part of a collection of `size` rows."""
+
+    size: int
+    objective: Callable[[Indices, Floats], SetFunction]
+    """From rows, and how many rows each stands for. Its items are positions among those rows."""
 
 
 def no_progress(done: int, total: int) -> None:
@@ -62,6 +72,7 @@ class Problem:
     """A summary for local search to polish."""
     enumeration: int = 0
     """Under a knapsack, also go on from every set of up to this many items."""
+    parts: Parts | None = None
     hedged: bool = False
     """Plain greedy has no guarantee here, and random greedy is worth its time."""
     randomness: Randomness = field(default_factory=lambda: Randomness(0))
@@ -78,6 +89,7 @@ class Solution:
     """The positions at which no candidate had any gain, so that the preference chose."""
     optimizer: str | None = None
     """The one that made it, if that is not the one asked for."""
+    notes: tuple[str, ...] = ()
     used: tuple[float, ...] = ()
     """How much of each limit it uses."""
 
@@ -114,4 +126,4 @@ class Optimizer(Choice, frozen=True):
     def _budget_of(self, problem: Problem) -> int:
         if problem.constraints.budget is None:
             raise InputError(f"optimizer: {self.name} needs a budget. Add -k, or use auto.")
-        return problem.constraints.budget - len(problem.required)
+        return min(problem.constraints.budget - len(problem.required), len(problem.candidates))

@@ -71,4 +71,23 @@ class Units:
             labels[unit] = block = (sizes * len(strata) + counts[strata].sum(axis=0)).argmin()
             sizes[block] += len(strata)
             np.add.at(counts[:, block], strata, 1)
+        while (levelled := self._levelled(labels)) is not None:
+            labels = levelled
         return labels
+
+    def _levelled(self, labels: Indices) -> Indices | None:
+        """With one swap between the largest and the smallest block, if that evens them out."""
+        sizes = self.block_sizes(labels)
+        large, small = sizes.argmax(), sizes.argmin()
+        ours, theirs = (np.flatnonzero(labels == block) for block in (large, small))
+        ours, theirs = (
+            at[np.unique(self.sizes[at], return_index=True)[1]] for at in (ours, theirs)
+        )
+        gap = sizes[large] - sizes[small]
+        left = abs(gap - 2 * (self.sizes[ours, None] - self.sizes[theirs]))
+        if left.min() >= gap:
+            return None
+        row, column = divmod(int(left.argmin()), len(theirs))
+        swapped = labels.copy()
+        swapped[[ours[row], theirs[column]]] = small, large
+        return swapped if self.imbalance(swapped) <= self.imbalance(labels) else None

@@ -1,6 +1,7 @@
 """Results as tables for people."""
 
 import io
+import math
 import shutil
 from collections import Counter
 from collections.abc import Mapping
@@ -37,7 +38,10 @@ def result_table(result: Result, collection: Collection, *, on_terminal: bool) -
     scores.pop("block_values", None)
     for name, usage in result.constraints.items():
         scores[f"{name} limit"] = f"used {usage.used:.6g} of {usage.limit:.6g}"
-    if result.guarantee is not None:
+    if (bound := result.upper_bound) is not None:
+        gap = math.ceil(1000 * (1 - result.value / bound) - 1e-6) / 10 if bound > 0 else 0
+        scores["proven"] = f"within {gap:.1f}% of the best possible summary (at most {bound:.6g})"
+    elif result.guarantee is not None:
         scores["guarantee"] = result.guarantee.statement
     heading = Text(f"{title}, {_method(result)}", "bold")
     return _rendered([heading, "", table, "", _grid(scores)], on_terminal)

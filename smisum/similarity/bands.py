@@ -9,13 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices, row_maxima
+from smisum.compute.arrays import Array, Floats, Indices
 from smisum.compute.tiles import map_rows, run_all, spans
 from smisum.similarity.kernel import Kernel
 
 # A difference below this share of the peak is what is left where two equal values meet.
 _ROUNDING = 1e-13
-_FEWEST_CELLS_TO_SCREEN = 1 << 15
 _ITEMS_PER_BATCH = 128
 
 
@@ -34,20 +33,9 @@ class Band:
 
     def reached_rows(self, items: Indices) -> Indices:
         """The open rows at which one of these items may top `low`."""
-        kernel, rows = self.kernel, self.open_rows
-        few = len(rows) * kernel.pair_cost < _FEWEST_CELLS_TO_SCREEN
-        if few or not 0 < len(items) <= _ITEMS_PER_BATCH or items.max() >= kernel.size:
-            return rows
-        tiling, bar = kernel.tiling, self.low - kernel.error
-        blocks = sorted(set(tiling.block_of[items].tolist()))
-        rows = rows[(tiling.maxima[blocks].max(axis=0) > bar)[rows]]
-        best = map_rows(
-            lambda span: row_maxima(kernel.estimate(rows[span], items)),
-            len(rows),
-            max(len(items), kernel.pair_cost // 2),
-        )
-        reached: Indices = rows[best > bar[rows]]
-        return reached
+        if not len(items):
+            return self.open_rows[:0]
+        return self.kernel.rows_above(self.open_rows, items, self.low)
 
     def reached(self, items: Indices) -> tuple[Indices, Floats]:
         """Those rows, and their exact best similarity to the items.
@@ -83,4 +71,4 @@ class Band:
         np.minimum(block, self.high[rows, None], out=block)
         block -= self.low[rows, None]
         block *= block > _ROUNDING * self.kernel.peak
-        return np.asarray(block.sum(axis=0) + 0.0)  # Never −0.
+        return np.asarray(self.kernel.weights[rows] @ block + 0.0)  # Never −0.

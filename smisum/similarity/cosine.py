@@ -1,13 +1,13 @@
 """Cosine similarity."""
 
 import copy
-from functools import cached_property
 
 import numpy as np
 
 from smisum.compute import arrays
 from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles
 from smisum.compute.points import Points
+from smisum.similarity.features import FeatureKernel
 from smisum.similarity.kernel import Kernel, SimilaritySettings, dot_product_error
 
 
@@ -18,38 +18,34 @@ class CosineSettings(SimilaritySettings, frozen=True, tag="cosine"):
         return Cosine(points)
 
 
-class Cosine(Kernel):
+class Cosine(FeatureKernel):
+    """Its scalars are the inverse norms."""
+
     def __init__(self, points: Points) -> None:
-        self.size = points.size
-        self.pair_cost = points.row_length
+        super().__init__(points)
         self.error = dot_product_error(points.row_length)
-        self._points = points
         self._clipped = True
         norms = np.sqrt(points.map(arrays.squared_norms))
         # A zero vector has similarity 0 to everything, itself included.
-        self._inverse_norms = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+        self._scalars = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
 
-    @cached_property
-    def _units(self) -> Matrix:
-        return self._points.to_singles(
-            lambda span: arrays.scale_rows(self._points[span], self._inverse_norms[span])
-        )
-
-    def coordinates(self) -> Matrix:
-        return self._units
+    def _embedded(self, items: Rows) -> Matrix:
+        return arrays.scale_rows(self._points[items], self._scalars[items])
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
-        block = arrays.dot_products(self._points[rows], self._points[items])
-        block *= self._inverse_norms[rows, None]
-        block *= self._inverse_norms[items]
-        return np.maximum(block, 0, out=block) if self._clipped else block
+        # Scale whichever is smaller: the rows or the block.
+        if (right := self._embedded(items)).shape[0] > self.pair_cost:
+            block = arrays.dot_products(self._embedded(rows), right)
+        else:
+            block = arrays.dot_products(self._points[rows], right)
+            block *= self._scalars[rows, None]
+        return block.clip(0, np.inf, out=block) if self._clipped else block
 
     def estimate(self, rows: Rows, items: Rows, out: Singles | None = None) -> Singles:
-        left, right = arrays.take_rows(self._units, rows), arrays.take_rows(self._units, items)
-        return arrays.dot_products(left, right, out)
+        return self._single_products(rows, items, out)
 
     def diagonal(self, items: Indices) -> Floats:
-        return (self._inverse_norms[items] > 0).astype(np.float64)
+        return (self._scalars[items] > 0).astype(np.float64)
 
     def signed(self) -> Kernel:
         unclipped = copy.copy(self)

@@ -1,11 +1,13 @@
 """The seam through which every similarity is read."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices, Matrix, Rows, Singles
+from smisum.compute.arrays import Array, Floats, Indices, Matrix, Rows, Singles, row_maxima
+from smisum.compute.device import HOST, Device
 from smisum.compute.points import Points
 from smisum.compute.tiles import map_rows, spans
 from smisum.settings import Choice
@@ -14,6 +16,8 @@ from smisum.similarity.tiling import Tiling
 SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
 
 _ITEMS_PER_TILE = 512
+_FEWEST_CELLS_TO_SCREEN = 1 << 15
+_MOST_ITEMS_TO_SCREEN = 128
 
 
 class Kernel(ABC):
@@ -36,6 +40,16 @@ class Kernel(ABC):
     is_semidefinite: bool = True
     """Whether `signed()` is positive semi-definite on outside items too."""
 
+    device: Device = HOST
+    """Where estimates are made and returned."""
+    entries: Matrix | None = None
+    """The kernel itself, by rows, if it is sparse."""
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How many rows each row stands for: 1, except in a sample."""
+        return np.ones(self.size)
+
     @abstractmethod
     def exact(self, rows: Rows, items: Rows) -> Floats:
         """A new rows × items block."""
@@ -54,19 +68,50 @@ class Kernel(ABC):
 
     @cached_property
     def tiling(self) -> Tiling:
-        return Tiling(self.size, self.coordinates())
+        return Tiling(self.size, self.coordinates(), self.device)
 
     def coordinates(self) -> Matrix | None:
         """Float32 rows that lie close together where the items are similar, if there are any."""
         return None
 
+    @abstractmethod
+    def restricted(self, sources: Indices, size: int) -> "Kernel":
+        """A new kernel whose item t is `sources[t]`. The first `size` are its collection."""
+
+    def rows_above(self, rows: Indices, items: Indices, levels: Floats) -> Indices:
+        """Of these rows, at least the ones at which one of the items tops the level."""
+        few = len(rows) * self.pair_cost < _FEWEST_CELLS_TO_SCREEN
+        # Without a search over the whole collection, there is nothing to screen with.
+        if (
+            few
+            or len(items) > _MOST_ITEMS_TO_SCREEN
+            or items.max() >= self.size
+            or not self.is_tiled
+        ):
+            return rows
+        tiling, bar = self.tiling, levels - self.error
+        blocks = sorted(set(tiling.block_of[items].tolist()))
+        rows = rows[(tiling.maxima[blocks].max(axis=0) > bar)[rows]]
+        best = map_rows(
+            lambda span: row_maxima(self.device.get(self.estimate(rows[span], items))),
+            len(rows),
+            max(len(items), self.pair_cost // 2),
+        )
+        above: Indices = rows[best > bar[rows]]
+        return above
+
+    @property
+    def is_tiled(self) -> bool:
+        return "tiling" in self.__dict__
+
     def maxima(self, rows: Indices, items: Indices) -> Floats:
         """Each row's similarity to its best item; zero with no items."""
-        return self._fold(np.maximum, rows, items)
+        return self._fold(np.maximum, lambda block, _: row_maxima(block), rows, items)
 
-    def totals(self, rows: Indices, items: Indices) -> Floats:
-        """Each row's summed similarity to the items."""
-        return self._fold(np.add, rows, items)
+    def totals(self, rows: Indices, items: Indices, weights: Floats | None = None) -> Floats:
+        """Each row's summed similarity to the items, which may be weighted."""
+        factors = np.ones(len(items)) if weights is None else weights
+        return self._fold(np.add, lambda block, part: block @ factors[part], rows, items)
 
     def closeness(self, rows: Indices) -> Floats:
         """For every item of the collection, its highest similarity to one of the rows."""
@@ -74,14 +119,21 @@ class Kernel(ABC):
             return self.maxima(np.arange(self.size), rows)
         return map_rows(lambda span: self.exact(rows, span).max(axis=0), self.size, len(rows))
 
-    def _fold(self, combine: np.ufunc, rows: Indices, items: Indices) -> Floats:
+    def _fold(
+        self,
+        combine: np.ufunc,
+        reduce: Callable[[Floats, slice], Array],
+        rows: Indices,
+        items: Indices,
+    ) -> Floats:
         def fold(span: slice) -> Array:
             folded = np.zeros(span.stop - span.start)
             for part in spans(len(items), _ITEMS_PER_TILE):
-                block = self.exact(rows[span], items[part])
-                combine(folded, combine.reduce(block, axis=1, initial=0.0), out=folded)
+                combine(folded, reduce(self.exact(rows[span], items[part]), part), out=folded)
             return folded
 
+        if not len(items):
+            return np.zeros(len(rows))
         return map_rows(fold, len(rows), max(self.pair_cost, min(len(items), _ITEMS_PER_TILE)))
 
 

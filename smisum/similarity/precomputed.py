@@ -1,5 +1,7 @@
 """A similarity that the user computed: row i, column a of a square matrix."""
 
+from functools import cached_property
+
 import numpy as np
 
 from smisum.compute import arrays
@@ -7,6 +9,7 @@ from smisum.compute.arrays import Array, Floats, Indices, Matrix, Rows, Singles
 from smisum.compute.points import Points
 from smisum.compute.tiles import run_all, spans
 from smisum.similarity.kernel import SINGLE_ROUNDING, Kernel, SimilaritySettings
+from smisum.similarity.restricted import Restricted
 
 # Shares of the largest entry. They forgive a kernel made in float32 or saved to six decimals.
 _ASYMMETRY_TOLERANCE = 1e-5
@@ -19,7 +22,7 @@ class PrecomputedSettings(SimilaritySettings, frozen=True, tag="precomputed"):
     """The feature file is itself an n × n similarity matrix."""
 
     def build(self, points: Points) -> Kernel:
-        return Precomputed(points.matrix)
+        return (SparsePrecomputed if points.is_sparse else Precomputed)(points.matrix)
 
 
 class Precomputed(Kernel):
@@ -35,8 +38,6 @@ class Precomputed(Kernel):
     def _block(self, rows: Rows, items: Rows) -> Array:
         if isinstance(rows, slice) or isinstance(items, slice):
             return arrays.dense(self._matrix[rows, items])
-        if arrays.is_sparse(self._matrix):
-            return arrays.dense(self._matrix[rows][:, items])
         return arrays.dense(self._matrix[np.ix_(rows, items)])
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
@@ -48,12 +49,12 @@ class Precomputed(Kernel):
     def diagonal(self, items: Indices) -> Floats:
         return np.asarray(self._matrix.diagonal()[items], dtype=np.float64)
 
+    def restricted(self, sources: Indices, size: int) -> Kernel:
+        return Restricted(self, sources, size)
+
     def asymmetric_pair(self) -> tuple[int, int] | None:
         """Some (i, a) at which s(i, a) and s(a, i) differ, if there is one."""
         tolerance = _ASYMMETRY_TOLERANCE * self.peak
-        if arrays.is_sparse(self._matrix):
-            rows, items = (abs(self._matrix - self._matrix.T) > tolerance).nonzero()
-            return (int(rows[0]), int(items[0])) if len(rows) else None
 
         def search(block: tuple[slice, slice]) -> tuple[int, int] | None:
             rows, items = block
@@ -77,3 +78,54 @@ class Precomputed(Kernel):
             except np.linalg.LinAlgError:
                 return True
         return False
+
+
+class SparsePrecomputed(Precomputed):
+    """Work goes with its entries, and not with n²."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        super().__init__(matrix.astype(np.float64, copy=False))
+        self.entries = self._matrix
+
+    @cached_property
+    def _by_column(self) -> Matrix:
+        return self._matrix.tocsc()
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        return np.asarray(self._matrix.diagonal())
+
+    def _part(self, rows: Rows, items: Rows) -> Matrix:
+        rows, items = arrays.expand(rows), arrays.expand(items)
+        return (
+            self._by_column[:, items][rows]
+            if len(items) < len(rows)
+            else self._matrix[rows][:, items]
+        )
+
+    def _block(self, rows: Rows, items: Rows) -> Array:
+        return arrays.dense(self._part(rows, items))
+
+    def diagonal(self, items: Indices) -> Floats:
+        return self._diagonal[items]
+
+    def rows_above(self, rows: Indices, items: Indices, levels: Floats) -> Indices:
+        touched = np.unique(self._by_column[:, items].indices)
+        at = np.searchsorted(rows, touched).clip(max=max(len(rows) - 1, 0))
+        return np.asarray(touched[rows[at] == touched] if len(rows) else rows, dtype=np.intp)
+
+    def maxima(self, rows: Indices, items: Indices) -> Floats:
+        if not len(rows) or not len(items):
+            return np.zeros(len(rows))
+        return np.asarray(np.maximum(self._part(rows, items).max(axis=1).toarray().ravel(), 0))
+
+    def totals(self, rows: Indices, items: Indices, weights: Floats | None = None) -> Floats:
+        return np.asarray(
+            self._part(rows, items) @ (np.ones(len(items)) if weights is None else weights)
+        )
+
+    def asymmetric_pair(self) -> tuple[int, int] | None:
+        rows, items = (
+            abs(self._matrix - self._matrix.T) > _ASYMMETRY_TOLERANCE * self.peak
+        ).nonzero()
+        return (int(rows[0]), int(items[0])) if len(rows) else None

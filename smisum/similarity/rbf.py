@@ -1,6 +1,5 @@
 """The Gaussian (RBF) similarity, exp(−‖x − y‖² / 2σ²)."""
 
-from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -15,6 +14,7 @@ from smisum.similarity.distances import (
     neighbour_distance,
     spread_sample,
 )
+from smisum.similarity.features import FeatureKernel
 from smisum.similarity.kernel import (
     SINGLE_ROUNDING,
     Kernel,
@@ -42,51 +42,48 @@ class RbfSettings(SimilaritySettings, frozen=True, tag="rbf"):
         return Rbf(points, self.bandwidth)
 
 
-class Rbf(Kernel):
+class Rbf(FeatureKernel):
+    """Its scalars are half the squared distances from the centre, in bandwidths."""
+
     def __init__(self, points: Points, bandwidth: float) -> None:
-        self.size = points.size
-        self.pair_cost = points.row_length
-        self._points = points
+        super().__init__(points)
         self._bandwidth = bandwidth
         self._centre = centre_of(spread_sample(points))
-        self._half_squares = points.map(lambda rows: arrays.squared_norms(self._rescale(rows)) / 2)
-        reach = float(self._half_squares[: self.size].max())
+        self._scalars = points.map(lambda rows: arrays.squared_norms(self._rescale(rows)) / 2)
+        reach = float(self._scalars[: self.size].max())
         error = dot_product_error(points.row_length) * (1 + 2 * reach)
         self._singles_suffice = error <= _WORST_SINGLE_ERROR
         self.error = error if self._singles_suffice else SINGLE_ROUNDING
-        self._has_far_points = self._half_squares.max() > _FARTHEST_HALF_SQUARE
+        self._has_far_points = self._scalars.max() > _FARTHEST_HALF_SQUARE
 
     def _rescale(self, rows: Matrix) -> Matrix:
         return (rows if self._centre is None else rows - self._centre) / self._bandwidth
 
-    @cached_property
-    def _singles(self) -> tuple[Matrix, Singles]:
-        rescaled = self._points.to_singles(lambda span: self._rescale(self._points[span]))
-        return rescaled, self._half_squares[: self.size].astype(np.float32)
+    def _embedded(self, items: Rows) -> Matrix:
+        return self._rescale(self._points[items])
 
     def coordinates(self) -> Matrix | None:
-        return self._singles[0] if self._singles_suffice else None
+        return super().coordinates() if self._singles_suffice else None
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
         left, right = self._points[rows], self._points[items]
         block = arrays.dot_products(self._rescale(left), self._rescale(right))
-        _to_exponents(block, self._half_squares[rows], self._half_squares[items])
+        _to_exponents(block, self._scalars[rows], self._scalars[items])
         if self._has_far_points:
             from scipy.spatial.distance import cdist
 
-            far_rows = np.flatnonzero(self._half_squares[rows] > _FARTHEST_HALF_SQUARE)
-            far_items = np.flatnonzero(self._half_squares[items] > _FARTHEST_HALF_SQUARE)
+            far_rows = np.flatnonzero(self._scalars[rows] > _FARTHEST_HALF_SQUARE)
+            far_items = np.flatnonzero(self._scalars[items] > _FARTHEST_HALF_SQUARE)
             distances = cdist(arrays.dense(left[far_rows]), arrays.dense(right[far_items]))
             block[np.ix_(far_rows, far_items)] = -0.5 * (distances / self._bandwidth) ** 2
         return np.exp(np.minimum(block, 0, out=block), out=block)
 
     def estimate(self, rows: Rows, items: Rows, out: Singles | None = None) -> Singles:
+        put = self.device.put
         if not self._singles_suffice:
-            return self.exact(rows, items).astype(np.float32)
-        rescaled, half_squares = self._singles
-        left, right = arrays.take_rows(rescaled, rows), arrays.take_rows(rescaled, items)
-        block = arrays.dot_products(left, right, out)
-        _to_exponents(block, half_squares[rows], half_squares[items])
+            return put(self.exact(rows, items).astype(np.float32))
+        block = self._single_products(rows, items, out)
+        _to_exponents(block, *(put(self._scalars[at].astype(np.float32)) for at in (rows, items)))
         return np.exp(block, out=block)
 
     def diagonal(self, items: Indices) -> Floats:

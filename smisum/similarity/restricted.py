@@ -1,6 +1,6 @@
-"""A kernel on part of the collection."""
+"""Part of a precomputed kernel, read in place."""
 
-from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles
+from smisum.compute.arrays import Floats, Indices, Rows, Singles
 from smisum.similarity.kernel import Kernel
 
 
@@ -13,9 +13,8 @@ class Restricted(Kernel):
         self.is_symmetric, self.is_semidefinite = base.is_symmetric, base.is_semidefinite
         self._base, self._sources = base, sources
 
-    def coordinates(self) -> Matrix | None:
-        whole = self._base.coordinates()
-        return None if whole is None else whole[self._sources[: self.size]]
+    def restricted(self, sources: Indices, size: int) -> Kernel:
+        return Restricted(self._base, self._sources[sources], size)
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
         return self._base.exact(self._sources[rows], self._sources[items])

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles, expand
+from smisum.compute.arrays import Floats, Indices, Rows, Singles, expand
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.tiling import Tiling
 
@@ -15,7 +15,7 @@ class Strengthened(Kernel):
     def __init__(self, base: Kernel, sources: Indices, strengths: Floats) -> None:
         self.size, self.peak = base.size, base.peak
         self.error, self.pair_cost = base.error, base.pair_cost
-        self.is_symmetric = base.is_symmetric
+        self.is_symmetric, self.device, self.entries = base.is_symmetric, base.device, base.entries
         self.is_semidefinite = bool((strengths == strengths[0]).all() and strengths[0] <= 1)
         self._base = base
         self._sources = np.concatenate([np.arange(base.size), sources])
@@ -25,8 +25,29 @@ class Strengthened(Kernel):
     def tiling(self) -> Tiling:
         return self._base.tiling
 
-    def coordinates(self) -> Matrix | None:
-        return self._base.coordinates()
+    def restricted(self, sources: Indices, size: int) -> Kernel:
+        part = self._base.restricted(self._sources[sources], size)
+        if size == len(sources):
+            return part
+        strengthened = Strengthened(
+            part, np.arange(size, len(sources)), self._strengths[sources[size:]]
+        )
+        strengthened.is_semidefinite = self.is_semidefinite
+        return strengthened
+
+    def rows_above(self, rows: Indices, items: Indices, levels: Floats) -> Indices:
+        return self._base.rows_above(rows, items, levels) if items.max() < self.size else rows
+
+    def maxima(self, rows: Indices, items: Indices) -> Floats:
+        fold = self._base.maxima if self._are_inside(rows, items) else super().maxima
+        return fold(rows, items)
+
+    def totals(self, rows: Indices, items: Indices, weights: Floats | None = None) -> Floats:
+        fold = self._base.totals if self._are_inside(rows, items) else super().totals
+        return fold(rows, items, weights)
+
+    def _are_inside(self, rows: Indices, items: Indices) -> bool:
+        return bool(max(rows.max(initial=0), items.max(initial=0)) < self.size)
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
         rows, items = expand(rows), expand(items)

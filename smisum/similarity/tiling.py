@@ -7,9 +7,10 @@ again. On real data this skips most of the kernel after the first few picks.
 import numpy as np
 
 from smisum.compute.arrays import Indices, Matrix, Rows, Singles, is_sparse
+from smisum.compute.device import Device
+from smisum.compute.memory import memory_limit
 from smisum.compute.tiles import spans
 
-_SMALLEST_BLOCK = 512
 _MOST_BLOCKS = 128
 _UNSORTED_BLOCK = 1024
 _DIRECTION_SAMPLE = 128
@@ -20,13 +21,13 @@ _MOST_STORED_CELLS = 125_000_000
 
 
 class Tiling:
-    def __init__(self, size: int, coordinates: Matrix | None) -> None:
+    def __init__(self, size: int, coordinates: Matrix | None, device: Device) -> None:
         """Without dense coordinates to sort them by, the items stay in their own order."""
         self.blocks: list[Rows]
         if coordinates is None or is_sparse(coordinates):
             self.blocks = [*spans(size, max(_UNSORTED_BLOCK, size // _MOST_BLOCKS))]
         else:
-            count = min(max(1, size // _SMALLEST_BLOCK), _MOST_BLOCKS)
+            count = min(max(1, size // device.tile_side), _MOST_BLOCKS)
             self.blocks = [*_bisect(coordinates, np.arange(size), count)]
         self.block_of = np.empty(size, dtype=np.intp)
         for number, block in enumerate(self.blocks):
@@ -37,6 +38,7 @@ class Tiling:
         self.stored: list[Singles] | None = None
         """For each block, its estimates against every row, where keeping them pays."""
         self.computed_cells = 0.0
+        self._may_store = device.is_host and size**2 <= min(_MOST_STORED_CELLS, memory_limit() / 16)
 
     def expect_many_passes(self) -> None:
         self.computed_cells = np.inf
@@ -44,7 +46,7 @@ class Tiling:
     def should_store(self, pair_cost: int) -> bool:
         """At once if estimates are dear, and otherwise once several passes have been spent."""
         cells = len(self.block_of) ** 2
-        if self.stored is not None or cells > _MOST_STORED_CELLS or pair_cost == 1:
+        if self.stored is not None or not self._may_store or pair_cost == 1:
             return False
         return pair_cost > _DEAR_PAIR or self.computed_cells > _PASSES_BEFORE_STORING * cells
 

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from smisum.compute.arrays import Floats, Indices, Rows, Singles
-from smisum.compute.tiles import run_all, scratch, spans
+from smisum.compute.tiles import run_all, spans
 from smisum.similarity.bands import Band
 from smisum.similarity.kernel import SINGLE_ROUNDING, Kernel
 
-_ROWS_PER_TILE = 512
 # In multiplications. On smaller tiles, threads lose more by handing over the GIL than they gain.
 _SMALLEST_SHARED_TILE = 1 << 20
 _ZERO, _INFINITY = np.float32(0), np.float32(np.inf)
@@ -38,27 +37,26 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
     if earlier is not None and earlier.band is band:
         return earlier
     kernel, rows = band.kernel, band.open_rows
+    fresh_error = _error(kernel, float(kernel.weights[rows].sum()))
     if kernel.is_symmetric and kernel.tiling.should_store(kernel.pair_cost):
-        return TrackedSums(
-            band, Estimate(_mirrored_sums(band, store=True), _error(kernel, len(rows)))
-        )
+        return TrackedSums(band, Estimate(_mirrored_sums(band, store=True), fresh_error))
     if earlier is not None:
         change = _Strips.between(earlier.band, band)
         widened = (band.low < earlier.band.low) | (band.high > earlier.band.high)
-        error = earlier.estimate.error + _error(kernel, int(np.count_nonzero(widened)))
+        error = earlier.estimate.error + _error(kernel, float(kernel.weights[widened].sum()))
         # Few moves are large enough to make counting the alternative worthwhile.
         cheaper = 4 * len(change.rows) < len(rows) or change.cells < _Strips.of(band).cells
-        if cheaper and error <= _error(kernel, 3 * kernel.size):
+        if cheaper and error <= _error(kernel, 3 * float(kernel.weights.sum())):
             return TrackedSums(band, Estimate(earlier.estimate.values + change.sums(), error))
     strips = _Strips.of(band)
     mirrored = (
         kernel.is_symmetric and not kernel.tiling.stored and strips.cells > 0.7 * kernel.size**2
     )
     sums = _mirrored_sums(band) if mirrored else strips.sums()
-    return TrackedSums(band, Estimate(sums, _error(kernel, len(rows))))
+    return TrackedSums(band, Estimate(sums, fresh_error))
 
 
-def _error(kernel: Kernel, rows: int) -> float:
+def _error(kernel: Kernel, rows: float) -> float:
     """Rounding in what these rows add to a sum, and as much again for taking it back later."""
     return 2 * rows * (kernel.error + 4 * SINGLE_ROUNDING * kernel.peak)
 
@@ -68,11 +66,14 @@ class _Strips:
 
     def __init__(self, kernel: Kernel, rows: Indices, start: Floats, stop: Floats) -> None:
         self._kernel, self.rows = kernel, rows
-        self._ends = _Ends(np.minimum(start, stop), np.maximum(start, stop), kernel.peak)
-        self._signs = np.sign(stop - start).astype(np.float32)
+        self._low, self._high = np.minimum(start, stop), np.maximum(start, stop)
+        self._signs = np.sign(stop - start) * kernel.weights[rows]
+        if kernel.entries is not None:
+            self.cells = len(rows)
+            return
         self._maxima = kernel.tiling.maxima.take(rows, axis=1)
         # A tile that tops a row's end by mere rounding adds no more than the error allowed for.
-        self._needed = self._maxima > self._ends.low
+        self._needed = self._maxima > self._low.astype(np.float32)
         self._counts = np.count_nonzero(self._needed, axis=1)
         self.cells = int(self._counts @ kernel.tiling.sizes)
 
@@ -92,54 +93,72 @@ class _Strips:
         )
 
     def sums(self) -> Floats:
-        kernel, tiling = self._kernel, self._kernel.tiling
-        sums = np.zeros(kernel.size)
+        return self._tiled_sums() if self._kernel.entries is None else self._sparse_sums()
+
+    def _sparse_sums(self) -> Floats:
+        assert self._kernel.entries is not None
+        part = self._kernel.entries[self.rows]
+        at = np.repeat(np.arange(len(self.rows)), np.diff(part.indptr))
+        inside = part.data.clip(self._low[at], self._high[at]) - self._low[at]
+        return np.asarray(
+            np.bincount(part.indices, self._signs[at] * inside, self._kernel.size), float
+        )
+
+    def _tiled_sums(self) -> Floats:
+        kernel, tiling, device = self._kernel, self._kernel.tiling, self._kernel.device
+        ends, sums = _Ends(kernel, self._low, self._high, self._signs), np.zeros(kernel.size)
         unmeasured = self._maxima.max(axis=1, initial=0) == np.inf
 
         def add_block(number: int) -> None:
             items, size = tiling.blocks[number], tiling.sizes[number]
             needed, total = self._needed[number].nonzero()[0], np.zeros(size)
-            for part in spans(len(needed), _ROWS_PER_TILE):
+            for part in spans(len(needed), device.tile_side):
                 rows = self.rows[at := needed[part]]
                 if tiling.stored:
-                    tile = tiling.stored[number].take(rows, 0, scratch(len(rows), size), "clip")
+                    tile = tiling.stored[number].take(
+                        rows, 0, device.scratch(len(rows), size), "clip"
+                    )
                 else:
-                    tile = kernel.estimate(rows, items, scratch(len(rows), size))
+                    tile = kernel.estimate(rows, items, device.scratch(len(rows), size))
                 if unmeasured[number]:
-                    tiling.maxima[number, rows] = tile.max(axis=1)
-                total += self._signs[at] @ self._ends.clip(tile, at, out=tile)
+                    tiling.maxima[number, rows] = device.get(tile.max(axis=1))
+                total += ends.summed(ends.clip(tile, at, out=tile), at)
             sums[items] = total
 
         tiling.computed_cells += self.cells
-        is_small = self.cells * kernel.pair_cost < _SMALLEST_SHARED_TILE * np.count_nonzero(
-            self._counts
-        )
-        run_all(add_block, np.flatnonzero(self._counts).tolist(), inline=bool(is_small))
+        blocks = np.flatnonzero(self._counts).tolist()
+        is_small = self.cells * kernel.pair_cost < _SMALLEST_SHARED_TILE * len(blocks)
+        run_all(add_block, blocks, inline=is_small or not device.is_host)
         return sums
 
 
 class _Ends:
-    """A band's ends in float32. Clipping skips the steps that they make needless."""
+    """Rows' ends and weights in float32. Clipping skips the steps that the ends make needless."""
 
-    def __init__(self, low: Floats, high: Floats, peak: float) -> None:
-        self.low = low.astype(np.float32)
-        self._width = (high - low).astype(np.float32)
-        self._has_floor, self._has_cap = bool(low.any()), bool((high < peak).any())
+    def __init__(self, kernel: Kernel, low: Floats, high: Floats, weights: Floats) -> None:
+        self._device = kernel.device
+        self._low, self._width, self._weights = (
+            values.astype(np.float32) for values in (low, high - low, weights)
+        )
+        self._has_floor, self._has_cap = bool(low.any()), bool((high < kernel.peak).any())
         self.are_trivial = not self._has_floor and not self._has_cap
 
     def clip(self, tile: Singles, rows: Rows, out: Singles) -> Singles:
         """clip(tile, low, high) − low. NumPy clips fast only between scalars."""
+        put = self._device.put
         if self._has_floor:
-            tile = np.subtract(tile, self.low[rows, None], out=out)
+            tile = np.subtract(tile, put(self._low[rows, None]), out=out)
         tile.clip(_ZERO, _INFINITY, out=out)
-        return np.minimum(out, self._width[rows, None], out=out) if self._has_cap else out
+        return np.minimum(out, put(self._width[rows, None]), out=out) if self._has_cap else out
+
+    def summed(self, tile: Singles, rows: Rows) -> Singles:
+        return self._device.get(self._device.put(self._weights[rows]) @ tile)
 
 
 def _mirrored_sums(band: Band, *, store: bool = False) -> Floats:
     """A whole pass over a symmetric kernel, in which each tile also serves as its mirror image."""
-    kernel, tiling = band.kernel, band.kernel.tiling
-    ends = _Ends(band.low, band.high, kernel.peak)
-    ones = np.ones(tiling.sizes.max(), dtype=np.float32)
+    kernel, tiling, device = band.kernel, band.kernel.tiling, band.kernel.device
+    ends = _Ends(kernel, band.low, band.high, kernel.weights)
     stored = [np.empty((kernel.size, size), np.float32) for size in tiling.sizes] if store else None
 
     def from_diagonal(first: int) -> Floats:
@@ -147,19 +166,19 @@ def _mirrored_sums(band: Band, *, store: bool = False) -> Floats:
         rows, height = tiling.blocks[first], tiling.sizes[first]
         for second in range(first, len(tiling.blocks)):
             items, width = tiling.blocks[second], tiling.sizes[second]
-            both = scratch(2 * height, width)
+            both = device.scratch(2 * height, width)
             tile, spare = kernel.estimate(rows, items, both[:height]), both[height:]
             if stored:
                 stored[second][rows], stored[first][items] = tile, tile.T
-            tiling.maxima[second, rows] = tile.max(axis=1)
-            tiling.maxima[first, items] = tile.max(axis=0)
-            sums[items] += ones[:height] @ ends.clip(tile, rows, out=spare)
+            tiling.maxima[second, rows] = device.get(tile.max(axis=1))
+            tiling.maxima[first, items] = device.get(tile.max(axis=0))
+            sums[items] += ends.summed(ends.clip(tile, rows, out=spare), rows)
             if second != first:
                 mirror = spare.T if ends.are_trivial else ends.clip(tile.T, items, out=spare.T)
-                sums[rows] += ones[:width] @ mirror
+                sums[rows] += ends.summed(mirror, items)
         return sums
 
-    sums = sum(run_all(from_diagonal, range(len(tiling.blocks))))
+    sums = sum(run_all(from_diagonal, range(len(tiling.blocks)), inline=not device.is_host))
     tiling.stored = stored
     tiling.computed_cells += kernel.size**2 // 2
     return np.asarray(sums)

@@ -17,7 +17,7 @@ Mode: TypeAlias = Literal[
 
 _SELECTING = frozenset(
     {"budget", "until", "per", "cost", "groups", "diversity", "optimizer", "initial", "references"}
-    | {"given", "include", "exclude"}
+    | {"given", "include", "exclude", "certify"}
 )
 
 

@@ -1,13 +1,15 @@
 """Every key of a spec, with its type, default and the rules between keys."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, TypeAlias
 
 from msgspec import Meta
 
 from smisum.collection.columns import Columns
 from smisum.collection.scaling import Scale
 from smisum.collection.source import Source
+from smisum.compute.device import DeviceName
 from smisum.optimizers.auto import Auto
+from smisum.optimizers.distributed import Distributed
 from smisum.optimizers.local_search import Constructive, LocalSearch
 from smisum.partitions.goals import Objective
 from smisum.settings import Count, Settings, Whole
@@ -76,7 +78,8 @@ class Spec(Settings, frozen=True):
     optimizer: AnyOptimizer = Auto()
     initial: Rows | None = None
     seed: Whole = 0
-    device: Literal["cpu"] = "cpu"
+    certify: bool = False
+    device: DeviceName = "cpu"
 
     def __post_init__(self) -> None:
         if isinstance(self.budget, str) and not 0 < share(self.budget) <= 1:
@@ -92,6 +95,8 @@ class Spec(Settings, frozen=True):
             raise ValueError(
                 "initial: only local search starts from it. Add optimizer: local_search"
             )
+        if self.device != "cpu" and isinstance(self.optimizer, Distributed):
+            raise ValueError("device: distributed runs on its workers' cores. Use device: cpu")
         # Sets with no mode are for `measure`, which has rules of its own.
         if self.mode is not None or self.sets is None:
             self.check_mode()
@@ -99,7 +104,7 @@ class Spec(Settings, frozen=True):
     @property
     def given_keys(self) -> set[str]:
         """Those that only some modes take."""
-        return {key for key in MODE_KEYS if getattr(self, key) not in (None, Auto())}
+        return {key for key in MODE_KEYS if not _is_unset(getattr(self, key))}
 
     @property
     def resolved_mode(self) -> Mode:
@@ -155,3 +160,7 @@ class Spec(Settings, frozen=True):
                 for column in leaf.metadata_columns()
             ),
         ]
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or value is False or value == Auto()

@@ -1,0 +1,28 @@
+"""A function that is a sum over rows, seen as the cells of rows that each pick serves."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Cells:
+    neighbours: Sequence[Indices]
+    """For each pick, the items of its cell, nearest first. No item is in two cells."""
+    worth: Callable[[int, Indices], Floats]
+    """For the pick at a position: what each of these items would be worth to its rows.
+
+    Summed over the positions, this is the value for the picks themselves, and at most the value for
+    any others. So moving every pick to an item of more worth raises the value.
+    """
+
+
+def summed(parts: Sequence[tuple[float, Cells]]) -> Cells:
+    def worth(position: int, items: Indices) -> Floats:
+        terms = (weight * cells.worth(position, items) for weight, cells in parts)
+        return sum(terms, np.zeros(len(items)))
+
+    return Cells(parts[0][1].neighbours, worth)

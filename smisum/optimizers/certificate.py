@@ -1,0 +1,187 @@
+"""A proven upper bound on the best value that any allowed summary has.
+
+A monotone submodular f satisfies f(S) ≤ f(A) + Σ_{j∈S} f(j | A) for any A, and the best allowed S
+for that sum is easy to bound. Functions with a dual tighten this by subgradient steps.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices, ranks_within, without
+from smisum.constraints.allowance import Allowance
+from smisum.functions.base import SetFunction, State
+from smisum.functions.mixture import Mixture
+from smisum.functions.relaxation import Relaxation
+from smisum.measures.conditional import conditional_gain
+from smisum.optimizers.problem import Problem, Solution
+from smisum.similarity.tracking import Estimate
+
+_STEPS = 150
+_PATIENCE = 5
+_CLOSE_ENOUGH = 1e-4
+_ROUNDING = 1e-12
+
+Terms = list[tuple[float, Relaxation]]
+
+
+class _Packing(NamedTuple):
+    total: float
+    positions: Indices
+    amounts: Floats
+
+
+@dataclass(frozen=True)
+class _AtSet:
+    """The bound at one set A, which has no dial."""
+
+    state: State
+    offset: float
+
+    def estimates(self) -> Estimate | None:
+        if (estimate := self.state.estimates()) is None:
+            return None
+        values = estimate.values.copy()
+        values[self.state.members] = 0
+        return Estimate(values, estimate.error)
+
+    def gains(self, items: Indices) -> Floats:
+        gains, new = np.zeros(len(items)), ~np.isin(items, self.state.members)
+        gains[new] = self.state.gains(items[new])
+        return gains
+
+    def slope(self, items: Indices, amounts: Floats) -> Floats:
+        return np.zeros(0)
+
+    def moved(self, step: Floats) -> Relaxation:
+        return self
+
+
+def upper_bound(problem: Problem, solution: Solution) -> float | None:
+    """None if the objective is not submodular. With a target, for summaries of the same size."""
+    traits = problem.objective.traits
+    if not traits.submodular:
+        return None
+    base = problem.objective.value(problem.required)
+    rest = conditional_gain(problem.objective, problem.required)
+    picks = without(solution.picks, problem.required)
+    bounds = _Bounds(problem, len(picks))
+    # Where f can fall, only the empty set gives a bound.
+    best = min(
+        bounds.exact([(1, each)])
+        for each in _prefixes(rest, picks if traits.monotone else picks[:0])
+    )
+    terms = [(weight, part.relaxation(picks) or _at(part, picks)) for weight, part in _parts(rest)]
+    if traits.monotone and not all(isinstance(term, _AtSet) for _, term in terms):
+        best = min(best, bounds.exact(bounds.tightened(terms, solution.value - base)))
+    return max(solution.value, base + best + _ROUNDING * (abs(base) + abs(best)))
+
+
+def _at(function: SetFunction, items: Indices) -> _AtSet:
+    state = function.start()
+    state.add(items)
+    return _AtSet(state, function.value(items))
+
+
+def _prefixes(function: SetFunction, picks: Indices) -> Iterator[_AtSet]:
+    state, value = function.start(), 0.0
+    for stop in sorted({len(picks) * eighth // 8 for eighth in (0, 1, 2, 4, 6, 8)}):
+        value += float(state.add_in_turn(picks[len(state.members) : stop]).sum())
+        yield _AtSet(state, value)
+
+
+def _parts(function: SetFunction, weight: float = 1.0) -> list[tuple[float, SetFunction]]:
+    if type(function) is not Mixture:
+        return [(weight, function)]
+    return [leaf for own, part in function.parts for leaf in _parts(part, weight * own)]
+
+
+class _Bounds:
+    def __init__(self, problem: Problem, size: int) -> None:
+        self._problem, self._allowance = problem, Allowance(problem.constraints)
+        self._allowance.add(problem.required)
+        self._items = problem.candidates
+        slots = self._allowance.slots if problem.target is None else size
+        self._slots = int(min(slots, len(self._items)))
+
+    def exact(self, terms: Terms) -> float:
+        """Estimates only choose which gains to compute. The others enter by their ceilings."""
+        rough, error = self._rough(terms)
+        ceilings = rough + error
+        if error:
+            at = self._best_packing(ceilings).positions
+            near = np.flatnonzero(ceilings >= rough[at].min(initial=np.inf) - error)
+            near = near[np.argsort(-ceilings[near])[: 4 * len(at) + 64]]
+            ceilings[near] = sum(weight * term.gains(self._items[near]) for weight, term in terms)
+        return _offset(terms) + self._best_packing(ceilings).total
+
+    def tightened(self, terms: Terms, value: float) -> Terms:
+        """Polyak's steps towards the solution's value, halved whenever they stop helping."""
+        best, best_terms, pace, stalled = np.inf, terms, 1.0, 0
+        for step in range(_STEPS):
+            packing = self._best_packing(self._rough(terms)[0])
+            bound = _offset(terms) + packing.total
+            best, best_terms, stalled = (
+                (bound, terms, 0) if bound < best else (best, best_terms, stalled + 1)
+            )
+            if stalled == _PATIENCE:
+                pace, stalled = pace / 2, 0
+            chosen = self._items[packing.positions]
+            slopes = [weight * term.slope(chosen, packing.amounts) for weight, term in terms]
+            steepness = sum(float(slope @ slope) for slope in slopes)
+            if steepness == 0 or best - value <= _CLOSE_ENOUGH * value:
+                break
+            length = pace * (bound - value) / steepness
+            pairs = zip(terms, slopes, strict=True)
+            terms = [(weight, term.moved(-length * slope)) for (weight, term), slope in pairs]
+            self._problem.progress(step + 1, _STEPS)
+        return best_terms
+
+    def _rough(self, terms: Terms) -> tuple[Floats, float]:
+        total, error = np.zeros(len(self._items)), 0.0
+        for weight, term in terms:
+            estimate = term.estimates()
+            total += weight * (
+                term.gains(self._items) if estimate is None else estimate.values[self._items]
+            )
+            error += 0 if estimate is None else weight * estimate.error
+        return total, error
+
+    def _best_packing(self, gains: Floats) -> _Packing:
+        """Each constraint alone allows at least as much as all of them, so take the strictest."""
+        order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
+        constraints, allowance = self._problem.constraints, self._allowance
+        choices = [order[: self._slots]]
+        for groups, counts in zip(constraints.groups, allowance.counts, strict=True):
+            group_of = groups.group_of[self._items[order]]
+            choices.append(
+                order[ranks_within(group_of) < (groups.most - counts)[group_of]][: self._slots]
+            )
+        packings = [_Packing(float(gains[at].sum()), at, np.ones(len(at))) for at in choices]
+        for limit, used in zip(constraints.limits, allowance.used, strict=True):
+            if limit.prices is not None and limit.prices.min() >= 0:
+                packings.append(
+                    _fractional(gains, order, limit.prices[self._items], limit.ceiling - used)
+                )
+        return min(packings, key=lambda packing: packing.total)
+
+
+def _offset(terms: Terms) -> float:
+    return sum(weight * term.offset for weight, term in terms)
+
+
+def _fractional(gains: Floats, useful: Indices, prices: Floats, room: float) -> _Packing:
+    order = useful[np.argsort(prices[useful] / gains[useful], kind="stable")]
+    before = prices[order].cumsum() - prices[order]
+    amounts = np.ones(len(order))
+    np.divide(
+        room - before,
+        prices[order],
+        out=amounts,
+        where=before + prices[order] > room,
+        casting="unsafe",
+    )
+    taken = amounts > 0
+    return _Packing(float(gains[order[taken]] @ amounts[taken]), order[taken], amounts[taken])

@@ -1,0 +1,135 @@
+"""Two-round randomized greedy (da Ponte Barbosa, Ene, Nguyen and Ward, 2015), on Dask."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices
+from smisum.compute.randomness import Randomness
+from smisum.compute.tiles import all_cores, thread_count
+from smisum.errors import InputError
+from smisum.optimizers.auto import Auto
+from smisum.optimizers.greedy import greedy_for
+from smisum.optimizers.problem import Optimizer, Problem, Solution, no_progress
+from smisum.optimizers.sampled import sample_size
+from smisum.optimizers.subproblems import (
+    Sample,
+    draw_sample,
+    essential_items,
+    favourites,
+    on_the_whole,
+    require_restrictable,
+    restricted,
+)
+from smisum.settings import Count
+
+_SHARDS = 4
+_LARGEST_SHARD = 60_000
+_CONNECT_SECONDS = 10
+
+
+class Distributed(Optimizer, frozen=True, tag="distributed"):
+    """Run greedy on random shards in parallel, and then once more on all their picks."""
+
+    workers: Count | None = None
+    shards: Count | None = None
+    address: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.address is not None:
+            raise ValueError("a running cluster has its own workers. Remove workers, or set shards")
+
+    def solve(self, problem: Problem) -> Solution:
+        require_restrictable(problem, self.name)
+        assert problem.parts is not None
+        size, essential = problem.parts.size, essential_items(problem)
+        # The default does not depend on the machine, so that the same spec gives the same result.
+        count = self.shards or max(self.workers or _SHARDS, -(-size // _LARGEST_SHARD))
+        order = problem.randomness.sample(np.arange(size), size)
+        shards = [
+            Sample(np.sort(rows), np.full(len(rows), size / len(rows))).with_items(essential)
+            for rows in np.array_split(order, min(count, size))
+        ]
+        with self._client(len(shards)) as client:
+            finalists = _first_round(client, problem, shards)
+
+        judges = draw_sample(problem, 2 * sample_size(problem), problem.randomness)
+        finalists = np.concatenate([finalists, essential, favourites(problem)])
+        judges = judges.with_items(finalists)
+        final = restricted(problem, judges, np.intersect1d(finalists, problem.candidates))
+        solution = greedy_for(final).solve(final)
+        return on_the_whole(problem, judges.rows[solution.picks], solution, self.name)
+
+    @contextmanager
+    def _client(self, shards: int) -> Iterator[Any]:
+        try:
+            dask: Any = import_module("distributed")
+        except ImportError:
+            raise InputError(
+                "optimizer: distributed needs Dask. Install smisum's `distributed` extra."
+            ) from None
+        with ExitStack() as stack:
+            cluster = self.address or stack.enter_context(
+                local_cluster(self.workers or min(shards, thread_count()))
+            )
+            try:
+                client = dask.Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError):
+                raise InputError(
+                    f"optimizer.address: no Dask scheduler answers at {self.address}. Start one, "
+                    "or remove the key to use this machine."
+                ) from None
+            yield stack.enter_context(client)
+
+
+def local_cluster(workers: int) -> Any:
+    """Worker processes that listen on loopback only. Dask's own default is every interface."""
+    return import_module("distributed").LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=None,
+        silence_logs="CRITICAL",
+    )
+
+
+class _NoPreference:
+    description = "first"
+
+    def __init__(self, size: int) -> None:
+        self._scores = np.zeros(size)
+
+    def scores(self, picks: Indices) -> Floats:
+        return self._scores
+
+
+def _first_round(client: Any, problem: Problem, shards: list[Sample]) -> Indices:
+    futures = {}
+    for number, shard in enumerate(shards):
+        part = replace(
+            restricted(problem, shard),
+            preference=_NoPreference(len(shard.rows)),
+            randomness=Randomness(number),
+            progress=no_progress,
+        )
+        # A shard that is mapped from a file travels as the file's name and its row numbers.
+        futures[client.submit(_solve_shard, part, pure=False)] = shard
+    picks = []
+    for done, future in enumerate(
+        import_module("distributed").as_completed(futures, loop=client.loop)
+    ):
+        picks.append(futures[future].rows[future.result()])
+        problem.progress(done + 1, len(shards))
+    return np.concatenate(picks)
+
+
+def _solve_shard(problem: Problem) -> Indices:
+    with all_cores():
+        return Auto().solve(problem).picks

@@ -1,0 +1,104 @@
+"""Greedy on a sample, refined on all the data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from smisum.compute.arrays import Indices, Mask
+from smisum.compute.tiles import run_all
+from smisum.optimizers.greedy import greedy_for
+from smisum.optimizers.problem import Optimizer, Problem, Solution
+from smisum.optimizers.subproblems import (
+    Sample,
+    draw_sample,
+    essential_items,
+    favourites,
+    on_the_whole,
+    require_restrictable,
+    restricted,
+)
+from smisum.settings import Count, Whole
+
+_ROWS_PER_PICK = 16
+_SIZES = (8_000, 20_000)
+# A round of refinement takes a pass of rows × picks. The default spends about this many cells.
+_REFINEMENT_CELLS = 2e9
+_ROUNDS = (2, 6)
+_RIVALS_PER_PICK = 96
+
+
+class Sampled(Optimizer, frozen=True, tag="sampled"):
+    """Optimize on a sample, then move each pick to the best item of its own cell."""
+
+    size: Count | None = None
+    rounds: Whole | None = None
+
+    def solve(self, problem: Problem) -> Solution:
+        require_restrictable(problem, self.name)
+        assert problem.parts is not None
+        whole = problem.parts.size
+        if (size := self.size or sample_size(problem)) >= whole:
+            return greedy_for(problem).solve(problem)
+        sample = _with_enough_candidates(
+            problem, draw_sample(problem, size, problem.randomness), size
+        )
+        part = restricted(problem, sample)
+        solution = greedy_for(part).solve(part)
+        picks = sample.rows[solution.picks]
+
+        movable = np.arange(len(picks)) >= len(problem.required)
+        movable[list(solution.by_preference)] = False
+        usual = int(np.clip(_REFINEMENT_CELLS / (whole * max(1, len(picks))), *_ROUNDS))
+        picks = refined(problem, picks, movable, usual if self.rounds is None else self.rounds)
+        note = (
+            f"Optimized on a sample of {len(sample.rows):,} of the {whole:,} items. The value is "
+            "exact, and optimizer: lazy or greedy would make the search exact too."
+        )
+        return replace(on_the_whole(problem, picks, solution, self.name), notes=(note,))
+
+
+def sample_size(problem: Problem) -> int:
+    budget = problem.constraints.budget or 0
+    return max(int(np.clip(_ROWS_PER_PICK * budget, *_SIZES)), 4 * budget)
+
+
+def _with_enough_candidates(problem: Problem, sample: Sample, size: int) -> Sample:
+    """The rows drawn may be few, or barred."""
+    candidates, budget = problem.candidates, problem.constraints.budget or 0
+    lacking = max(size // 4, budget) - np.count_nonzero(np.isin(sample.rows, candidates))
+    others = np.setdiff1d(candidates, sample.rows) if lacking > 0 else candidates[:0]
+    spare = problem.randomness.sample(others, max(0, int(lacking)))
+    return sample.with_items(np.concatenate([essential_items(problem), favourites(problem), spare]))
+
+
+def refined(problem: Problem, picks: Indices, movable: Mask, rounds: int) -> Indices:
+    for done in range(rounds if movable.any() else 0):
+        if (moved := _moved_within_cells(problem, picks, movable)) is None or (
+            moved == picks
+        ).all():
+            break
+        picks = moved
+        problem.progress(done + 1, rounds)
+    return picks
+
+
+def _moved_within_cells(problem: Problem, picks: Indices, movable: Mask) -> Indices | None:
+    assert problem.parts is not None
+    if (cells := problem.objective.cells(picks)) is None:
+        return None
+    is_free = np.zeros(problem.parts.size, dtype=bool)
+    is_free[problem.candidates], is_free[picks] = True, False
+    constraints = problem.constraints
+
+    def best_in_cell(position: int) -> int:
+        pick, rivals = picks[position], cells.neighbours[position]
+        # An item of the same groups and no higher price keeps every constraint.
+        allowed = is_free[rivals] & movable[position]
+        for groups in constraints.groups:
+            allowed &= groups.group_of[rivals] == groups.group_of[pick]
+        for prices in (limit.prices for limit in constraints.limits if limit.prices is not None):
+            allowed &= prices[rivals] <= prices[pick]
+        items = np.append(pick, rivals[allowed][:_RIVALS_PER_PICK])
+        return int(items[cells.worth(position, items).argmax()] if len(items) > 1 else pick)
+
+    return np.array(run_all(best_in_cell, range(len(picks))))

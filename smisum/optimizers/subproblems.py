@@ -1,0 +1,129 @@
+"""A problem on some of its rows, each of which stands for others."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from smisum.compute.arrays import Floats, Indices, ranks_within
+from smisum.compute.randomness import Randomness
+from smisum.constraints.allowance import Allowance
+from smisum.errors import InputError
+from smisum.functions.modular import Modular
+from smisum.optimizers.problem import Preference, Problem, Solution
+
+# The most important rows, up to this share of the sample, are never left to chance.
+_CERTAIN_SHARE = 1 / 8
+_FAVOURITES_PER_PICK = 4
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: Indices
+    """In ascending order."""
+    weights: Floats
+    """Zero for a row that is there only as a candidate."""
+
+    def with_items(self, items: Indices) -> "Sample":
+        rows = np.union1d(self.rows, items)
+        weights = np.zeros(len(rows))
+        weights[np.searchsorted(rows, self.rows)] = self.weights
+        return Sample(rows, weights)
+
+
+@dataclass(frozen=True)
+class _Preferences:
+    whole: Preference
+    rows: Indices
+    description: str
+
+    def scores(self, picks: Indices) -> Floats:
+        return self.whole.scores(self.rows[picks])[self.rows]
+
+
+def can_restrict(problem: Problem) -> bool:
+    limits_are_prices = all(limit.name == "cost" for limit in problem.constraints.limits)
+    return problem.parts is not None and problem.target is None and limits_are_prices
+
+
+def require_restrictable(problem: Problem, optimizer: str) -> None:
+    if not can_restrict(problem):
+        raise InputError(f"optimizer: {optimizer} cannot go with limits, until or per. Use auto.")
+
+
+def draw_sample(problem: Problem, count: int, randomness: Randomness) -> Sample:
+    """Rows in proportion to what they can give, weighted so that sums keep their mean."""
+    assert problem.parts is not None
+    size, importance = problem.parts.size, problem.objective.importance()
+    importance = np.ones(size) if importance is None else importance
+    chances = np.minimum(1, count * importance / (importance.sum() or 1))
+    top = np.argpartition(-importance, min(int(count * _CERTAIN_SHARE), size - 1))
+    top = top[: int(count * _CERTAIN_SHARE)]
+    chances[top[importance[top] > 1.25 * importance.mean()]] = 1
+    if np.count_nonzero(importance) <= count:
+        chances = (importance > 0).astype(np.float64)
+    rows = np.flatnonzero(randomness.uniform(size) < chances)
+    return Sample(rows, 1 / chances[rows])
+
+
+def essential_items(problem: Problem) -> Indices:
+    """Items that no part may lack: the required ones, and the cheapest that meet the minimums."""
+    allowance = Allowance(problem.constraints)
+    candidates = problem.candidates
+    if problem.constraints.has_minimums:
+        candidates = candidates[np.argsort(allowance.share_floors(candidates), kind="stable")]
+    needed = [
+        candidates[ranks_within(group_of) < groups.least[group_of]]
+        for groups in problem.constraints.groups
+        if groups.least.any()
+        for group_of in [groups.group_of[candidates]]
+    ]
+    return np.concatenate([problem.required, *needed])
+
+
+def favourites(problem: Problem) -> Indices:
+    """Candidates that chance would miss: the objective's most promising, and those to fill with."""
+    candidates, count = problem.candidates, _FAVOURITES_PER_PICK * (problem.constraints.budget or 1)
+    rankings = problem.objective.promise(), problem.preference.scores(candidates[:0])
+    best = [
+        candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
+        for scores in rankings
+        if scores is not None and np.ptp(scores)
+    ]
+    return np.concatenate([candidates[:0], *best])
+
+
+def restricted(problem: Problem, sample: Sample, candidates: Indices | None = None) -> Problem:
+    """Its items are positions in `sample.rows`, which must hold the essential items."""
+    assert problem.parts is not None
+    rows, constraints = sample.rows, problem.constraints
+    limits = tuple(
+        replace(limit, usage=Modular(limit.prices[rows]))
+        for limit in constraints.limits
+        if limit.prices is not None
+    )
+    groups = tuple(replace(each, group_of=each.group_of[rows]) for each in constraints.groups)
+    return replace(
+        problem,
+        objective=problem.parts.objective(rows, sample.weights),
+        candidates=np.flatnonzero(
+            np.isin(rows, problem.candidates if candidates is None else candidates)
+        ),
+        required=np.searchsorted(rows, problem.required),
+        constraints=replace(constraints, limits=limits, groups=groups),
+        preference=_Preferences(problem.preference, rows, problem.preference.description),
+        parts=None,
+    )
+
+
+def on_the_whole(problem: Problem, picks: Indices, part: Solution, optimizer: str) -> Solution:
+    """A part's solution with the exact gains of its picks in the whole collection."""
+    allowance = Allowance(problem.constraints)
+    allowance.add(picks)
+    return replace(
+        part,
+        picks=picks,
+        gains=problem.objective.chain(picks)(np.arange(len(picks))),
+        guarantee=None,
+        optimizer=optimizer,
+        used=tuple(allowance.used),
+    )
