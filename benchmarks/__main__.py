@@ -1,34 +1,60 @@
-"""Prints the speed table: `python -m benchmarks [--repeats N] [ROW ...]`."""
+"""Prints the speed table: `python -m benchmarks [ROW ...]`."""
 
 import argparse
+from collections.abc import Callable
 
+from benchmarks import yardsticks
 from benchmarks.races import Race
+from benchmarks.timing import Line
+from benchmarks.yardsticks import AgainstGeneric
 
-SUBMODLIB = ("submodlib",)
-ROWS = {
-    "facility-10k": Race(),
-    "facility-20k": Race(size=20_000, budget=200, peers=("apricot",)),
-    "smimax": Race(mode="smimax", peers=SUBMODLIB),
-    "cgmax": Race(mode="cgmax", peers=SUBMODLIB),
-    "csmimax": Race(mode="csmimax", peers=SUBMODLIB),
-    "log-det": Race(function="log_det", peers=SUBMODLIB),
-    "graph-cut": Race(function="graph_cut", peers=SUBMODLIB),
-    "concave": Race("pixels", 60_000, 600, "concave_over_modular", peers=("apricot",)),
-    "tiny": Race(size=100, budget=10),
+APRICOT, SUBMODLIB = ("apricot",), ("submodlib",)
+ROWS: dict[str, Callable[[], Line]] = {
+    "facility-10k": Race(10),
+    "facility-20k": Race(10, size=20_000, budget=200, peers=APRICOT),
+    "smimax": Race(20, mode="smimax", peers=SUBMODLIB),
+    "cgmax": Race(20, mode="cgmax", peers=SUBMODLIB),
+    "csmimax": Race(20, mode="csmimax", peers=SUBMODLIB),
+    "log-det": Race(20, function="log_det", peers=SUBMODLIB),
+    "graph-cut": Race(20, function="graph_cut", peers=SUBMODLIB),
+    "concave": Race(4, "pixels", 60_000, 600, "concave_over_modular", peers=APRICOT),
+    "pixels": Race(1, "pixels"),
+    "rbf": Race(1, bandwidth=6),
+    "noise": Race(1, "noise"),
+    "duplicates": Race(1, "duplicates"),
+    "tenth": Race(1, budget=1_000),
+    "start-up": yardsticks.start_up,
+    "exact-60k": yardsticks.exact,
+    "sampled-60k": yardsticks.sampled,
+    "distributed-60k": yardsticks.distributed,
+    "million": yardsticks.million,
+    "certify": yardsticks.certify,
+    "complement": AgainstGeneric(5, {"mode": "complement"}),
+    "nsmimax": AgainstGeneric(5, {"mode": "nsmimax", "diversity": 0.8}, ("query", "private")),
+    "scsk-query": AgainstGeneric(5, {"limits": {"query": "50%"}}, ("query",)),
+    "scsk-private": AgainstGeneric(5, {"limits": {"private": "50%"}}, ("private",)),
+    "scsk-both": AgainstGeneric(
+        5, {"limits": {"query": "50%", "private": "50%"}}, ("query", "private")
+    ),
+    "cost": AgainstGeneric(5, {"cost": {"column": "price", "limit": 80}}),
+    "groups": AgainstGeneric(5, {"groups": {"column": "label", "min": 8, "max": 12}}),
+    "partition": AgainstGeneric(20, {"budget": None, "partition": 10}),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of: {', '.join(ROWS)}")
-    parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.rows) - set(ROWS):
+    names = parser.parse_args().rows or list(ROWS)
+    if unknown := set(names) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
-    print("| Row | smisum | Against | Ratio | Answer |\n|---|---|---|---|---|")
-    for name in arguments.rows or ROWS:
-        cells = ROWS[name].run(arguments.repeats).values()
-        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+    print("| Row | smisum | Against | Ratio | Target |\n|---|---|---|---|---|")
+    for name in names:
+        line = ROWS[name]()
+        ours = f"{line.ours.seconds:.2f} s, {line.ours.gigabytes:.2f} GB"
+        target = line.target + ("" if line.is_met else ", **missed**")
+        print(f"| `{name}` | {ours} | {line.against} | {line.ratio} | {target} |", flush=True)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -4,8 +4,12 @@ import json
 import statistics
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+
+_MOST_RUNS = 7
+_ENOUGH_SECONDS = 7
 
 # A child's peak memory counts what its parent held when it forked, so a small process starts it.
 _LAUNCHER = """
@@ -25,14 +29,37 @@ class Timing:
     output: str
 
 
-def time_process(command: Sequence[object], repeats: int) -> Timing:
-    """The median time and the highest peak memory of several runs."""
+@dataclass(frozen=True)
+class Line:
+    """A row of the table."""
+
+    ours: Timing
+    against: str
+    ratio: str
+    target: str
+    is_met: bool
+
+
+def time_process(command: Sequence[object]) -> Timing:
+    """The median time and the highest peak memory of several runs; of one, if it is long."""
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
-    runs = []
-    for _ in range(repeats):
+    runs: list[tuple[float, float, str]] = []
+    while len(runs) < _MOST_RUNS and sum(run[0] for run in runs) < _ENOUGH_SECONDS:
         done = subprocess.run(launch, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(f"{command} failed:\n{done.stderr}")
         runs.append(json.loads(done.stdout))
     seconds, gigabytes, outputs = zip(*runs, strict=True)
     return Timing(statistics.median(seconds), max(gigabytes), outputs[-1])
+
+
+def time_select(spec: Mapping[str, object]) -> Timing:
+    """The installed command. Its output is the result's JSON."""
+    flags = [
+        f"--set={key}={json.dumps(value) if isinstance(value, dict) else value}"
+        for key, value in spec.items()
+        if value is not None
+    ]
+    return time_process(
+        [Path(sys.executable).with_name("smisum"), "select", "--format=json", *flags]
+    )

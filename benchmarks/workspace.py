@@ -44,7 +44,26 @@ def fashion(kind: str) -> np.ndarray:
 
 def feature_file(kind: str, size: int) -> Path:
     if not (path := WORK / f"{kind}-{size}.npy").exists():
-        np.save(path, fashion(kind)[:size])
+        random, components = np.random.default_rng(0), fashion("components")
+        match kind:
+            case "noise":
+                rows = random.standard_normal((size, 128), np.float32)
+            case "duplicates":
+                rows = components[random.integers(0, size // 10, size)]
+            case "resampled":
+                rows = components[random.integers(0, len(components), size)]
+                rows += np.float32(0.15) * random.standard_normal(rows.shape, np.float32)
+            case _:
+                rows = fashion(kind)[:size]
+        np.save(path, rows)
+    return path
+
+
+def metadata_file(size: int) -> Path:
+    """The labels, and generated prices from 0.5 to 1.5."""
+    if not (path := WORK / f"metadata-{size}.npz").exists():
+        prices = np.random.default_rng(0).uniform(0.5, 1.5, size)
+        np.savez(path, features=np.zeros((size, 1)), label=fashion("labels")[:size], price=prices)
     return path
 
 

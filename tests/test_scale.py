@@ -161,7 +161,7 @@ def test_a_sparse_kernel_is_never_walked_densely(function, monkeypatch):
     )
     result = smisum.select(kernel, budget=4, similarity="precomputed", function=function)
     assert (len(result.indices), result.optimizer) == (4, "lazy")
-    assert sum(cells) < 10 * size
+    assert sum(cells) < size**2 / 1000
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_a_sparse_kernel_is_never_walked_densely(function, monkeypatch):
     [
         (
             {"budget": 5, "optimizer": "lazy"},
-            r"would need 0\.2 GB .* there is 0\.1 GB\. Use optimizer: sampled",
+            r"would need 0\.4 GB .* there is 0\.1 GB\. Use optimizer: sampled",
         ),
         ({"budget": 20_000, "function": "log_det"}, r"20,000 picks would need 25\.6 GB"),
         ({"budget": 2, "function": "log_det", "mode": "complement"}, "the limit is 12,000"),

@@ -1,6 +1,5 @@
 """The spec's sets of items, resolved against the collection, with private items kept out."""
 
-import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -70,7 +69,7 @@ class Sets:
     def check_feasible(self, budget: int | None) -> None:
         included = self.members["include"].inside
         for reason, rows in self._barred.items():
-            if clashes := len(np.intersect1d(included, rows)):
+            if clashes := int(np.isin(included, rows).sum()):
                 raise InputError(
                     f"include: it holds {counted(clashes, 'item')} that cannot be picked, being "
                     f"{reason}. Remove the conflict."
@@ -136,9 +135,10 @@ class Sets:
 
     def _digest(self, key: str) -> str:
         """Of the rows' values in any order. A digest of names could be undone by guessing them."""
+        from hashlib import sha256
 
         def hashes(rows: Matrix) -> Matrix:
-            return np.array([hashlib.sha256(row.tobytes()).hexdigest() for row in dense(rows)])
+            return np.array([sha256(row.tobytes()).hexdigest() for row in dense(rows)])
 
         each = Points(self.members[key].features(self._collection)).map(hashes)
-        return hashlib.sha256("".join(sorted(each)).encode()).hexdigest()[:32]
+        return sha256("".join(sorted(each)).encode()).hexdigest()[:32]

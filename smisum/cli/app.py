@@ -1,5 +1,6 @@
 """The command's entry point, and how each kind of failure ends."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -45,6 +46,9 @@ def _root(
 def main() -> None:
     # The engine runs its own threads, so those that OpenBLAS starts on import would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage, so collecting during them is time lost.
+    gc.freeze()
+    gc.set_threshold(100_000)
     try:
         app(prog_name="smisum")
     except InputError as error:
@@ -56,3 +60,5 @@ def main() -> None:
     except OSError as error:
         tell("error", f"{error.strerror}. No output file was changed.")
         sys.exit(1)
+    finally:
+        gc.freeze()  # So is the last collection, at exit.

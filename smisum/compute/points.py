@@ -77,16 +77,19 @@ class Points:
 
     def map(self, per_row: Callable[[Matrix], Array], items: Indices | None = None) -> Array:
         """`per_row` of the given items, or of all, a tile at a time."""
+        width = (
+            4 * self.row_length
+        )  # A float64 tile and its result should fit a float32 tile's cache.
         if items is None:
-            return map_rows(lambda span: per_row(self[span]), self.extent, self.row_length)
-        return map_rows(lambda span: per_row(self[items[span]]), len(items), self.row_length)
+            return map_rows(lambda span: per_row(self[span]), self.extent, width)
+        return map_rows(lambda span: per_row(self[items[span]]), len(items), width)
 
     def to_singles(self, transform: Callable[[slice], Matrix]) -> Matrix:
         """A float32 matrix whose rows are `transform(span)`, over the collection only."""
         if self.is_sparse:
             return transform(slice(0, self.size)).astype(np.float32)
         require_memory(
-            4 * self.size * self.width,
+            8 * self.size * self.width,
             f"An exact search of {self.size:,} × {self.width:,} features",
             "Use optimizer: sampled",
         )

@@ -10,14 +10,12 @@ from smisum.compute.arrays import Floats, Indices
 
 @dataclass(frozen=True)
 class Cells:
+    value: float
+    """That of the picks, to float32's precision."""
     neighbours: Sequence[Indices]
     """For each pick, the items of its cell, nearest first. No item is in two cells."""
     worth: Callable[[int, Indices], Floats]
-    """For the pick at a position: what each of these items would be worth to its rows.
-
-    Summed over the positions, this is the value for the picks themselves, and at most the value for
-    any others. So moving every pick to an item of more worth raises the value.
-    """
+    """For the pick at a position: about what each of these items would add in its place."""
 
 
 def summed(parts: Sequence[tuple[float, Cells]]) -> Cells:
@@ -25,4 +23,6 @@ def summed(parts: Sequence[tuple[float, Cells]]) -> Cells:
         terms = (weight * cells.worth(position, items) for weight, cells in parts)
         return sum(terms, np.zeros(len(items)))
 
-    return Cells(parts[0][1].neighbours, worth)
+    return Cells(
+        sum(weight * cells.value for weight, cells in parts), parts[0][1].neighbours, worth
+    )

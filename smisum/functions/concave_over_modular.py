@@ -41,7 +41,7 @@ class ConcaveOverModularSettings(FunctionSettings, frozen=True, tag="concave_ove
 class ConcaveOverModular(SetFunction):
     traits = COVERAGE
 
-    def __init__(self, points: Points, weights: Floats, concave: Callable[[Array], Array]) -> None:
+    def __init__(self, points: Points, weights: Floats, concave: Callable[..., Array]) -> None:
         self.points = points
         self.weights = weights
         self.concave = concave
@@ -73,7 +73,8 @@ class _TotalsState(State):
         function = self._function
 
         def change(amounts: Array, columns: Rows) -> Array:
-            worth = function.concave(apply(self._totals[columns], amounts))
+            totals = apply(self._totals[columns], amounts)
+            worth = function.concave(totals, out=totals)
             worth -= self._worth[columns]
             return worth
 
@@ -84,5 +85,5 @@ class _TotalsState(State):
         self._worth = self._function.concave(self._totals)
 
 
-def _power(exponent: float, totals: Array) -> Array:
-    return totals**exponent
+def _power(exponent: float, totals: Array, out: Array | None = None) -> Array:
+    return np.asarray(np.power(totals, exponent, out=out))

@@ -3,12 +3,10 @@
 import numpy as np
 
 from smisum.compute.arrays import Array, Floats, Indices
-from smisum.compute.tiles import map_rows
+from smisum.compute.tiles import map_rows, row_spans
 from smisum.functions.cells import Cells
 from smisum.similarity.bands import Band
 from smisum.similarity.tracking import Estimate, track
-
-_MOST_CELL_ROWS = 20_000
 
 
 def facility_cells(band: Band, picks: Indices) -> Cells:
@@ -16,21 +14,45 @@ def facility_cells(band: Band, picks: Indices) -> Cells:
     kernel, device = band.kernel, band.kernel.device
 
     def assign(span: slice) -> Array:
-        tile = kernel.estimate(span, picks, device.scratch(span.stop - span.start, len(picks)))
-        return np.column_stack([device.get(tile.argmax(axis=1)), device.get(tile.max(axis=1))])
+        count = span.stop - span.start
+        tile = device.get(kernel.estimate(span, picks, device.scratch(count, len(picks))))
+        rows, leaders = np.arange(count), []
+        for _ in range(2):
+            columns = tile.argmax(axis=1)
+            leaders += [columns, tile[rows, columns]]
+            tile[rows, columns] = -1
+        return np.column_stack(leaders)
 
-    owners, closeness = map_rows(assign, kernel.size, max(len(picks) // 4, kernel.pair_cost)).T
-    order = np.argsort(owners + (1 - closeness / (kernel.peak or 1)).clip(0, 2) / 3)
-    neighbours = np.split(order, np.searchsorted(owners[order], np.arange(1, len(picks))))
-    low, width = (ends.astype(np.float32) for ends in (band.low, band.high - band.low))
+    first, best, second, runner_up = map_rows(
+        assign, kernel.size, max(len(picks) // 2, kernel.pair_cost)
+    ).T
+    own = _grouped(first + (1 - best / (kernel.peak or 1)).clip(0, 2) / 3, len(picks))
+    bordering = _grouped(second, len(picks))
+    best, runner_up = best.clip(band.low, band.high), runner_up.clip(band.low, band.high)
 
     def worth(position: int, items: Indices) -> Floats:
-        rows = neighbours[position][width[neighbours[position]] > 0]
-        rows = rows[:: len(rows) // _MOST_CELL_ROWS + 1] if len(rows) else rows
-        tile = device.get(kernel.estimate(rows, items)) - low[rows, None]
-        return np.asarray(kernel.weights[rows] @ np.minimum(tile.clip(0, None), width[rows, None]))
+        # Each row counts from what the other picks give it.
+        rows = np.concatenate([own[position], bordering[position]])
+        levels = np.concatenate([runner_up[own[position]], best[bordering[position]]])
+        rooms = band.high[rows] - levels
+        rows, levels, rooms = (
+            rows[rooms > 0],
+            *(x[rooms > 0, None].astype(np.float32) for x in (levels, rooms)),
+        )
+        total = np.zeros(len(items))
+        for span in row_spans(len(rows), max(len(items), kernel.pair_cost)):
+            tile = device.get(kernel.estimate(rows[span], items)) - levels[span]
+            np.minimum(tile.clip(0, np.inf, out=tile), rooms[span], out=tile)
+            total += kernel.weights[rows[span]].astype(np.float32) @ tile
+        return total
 
-    return Cells(neighbours, worth)
+    return Cells(float(kernel.weights @ (best - band.low)), own, worth)
+
+
+def _grouped(keys: Floats, count: int) -> list[Indices]:
+    """The rows by the whole part of their keys, each group in the order of the fractions."""
+    order = np.argsort(keys)
+    return np.split(order, np.searchsorted(keys[order], np.arange(1, count)))
 
 
 class FacilityDual:

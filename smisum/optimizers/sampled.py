@@ -6,6 +6,7 @@ import numpy as np
 
 from smisum.compute.arrays import Indices, Mask
 from smisum.compute.tiles import run_all
+from smisum.functions.cells import Cells
 from smisum.optimizers.greedy import greedy_for
 from smisum.optimizers.problem import Optimizer, Problem, Solution
 from smisum.optimizers.subproblems import (
@@ -19,19 +20,16 @@ from smisum.optimizers.subproblems import (
 )
 from smisum.settings import Count, Whole
 
-_ROWS_PER_PICK = 16
-_SIZES = (8_000, 20_000)
-# A round of refinement takes a pass of rows × picks. The default spends about this many cells.
-_REFINEMENT_CELLS = 2e9
-_ROUNDS = (2, 6)
-_RIVALS_PER_PICK = 96
+_ROWS_PER_PICK = 12
+_SIZES = (6_000, 20_000)
+_RIVALS_PER_PICK = 32
 
 
 class Sampled(Optimizer, frozen=True, tag="sampled"):
     """Optimize on a sample, then move each pick to the best item of its own cell."""
 
     size: Count | None = None
-    rounds: Whole | None = None
+    rounds: Whole = 2
 
     def solve(self, problem: Problem) -> Solution:
         require_restrictable(problem, self.name)
@@ -48,8 +46,7 @@ class Sampled(Optimizer, frozen=True, tag="sampled"):
 
         movable = np.arange(len(picks)) >= len(problem.required)
         movable[list(solution.by_preference)] = False
-        usual = int(np.clip(_REFINEMENT_CELLS / (whole * max(1, len(picks))), *_ROUNDS))
-        picks = refined(problem, picks, movable, usual if self.rounds is None else self.rounds)
+        picks = refined(problem, picks, movable, self.rounds)
         note = (
             f"Optimized on a sample of {len(sample.rows):,} of the {whole:,} items. The value is "
             "exact, and optimizer: lazy or greedy would make the search exact too."
@@ -72,20 +69,19 @@ def _with_enough_candidates(problem: Problem, sample: Sample, size: int) -> Samp
 
 
 def refined(problem: Problem, picks: Indices, movable: Mask, rounds: int) -> Indices:
+    """All picks move at once, so a round can overshoot. The one before it is then kept."""
+    earlier, earlier_value = picks, -np.inf
     for done in range(rounds if movable.any() else 0):
-        if (moved := _moved_within_cells(problem, picks, movable)) is None or (
-            moved == picks
-        ).all():
-            break
-        picks = moved
+        if (cells := problem.objective.cells(picks)) is None or cells.value <= earlier_value:
+            return earlier
+        earlier, earlier_value = picks, cells.value
+        picks = _moved_within(cells, problem, picks, movable)
         problem.progress(done + 1, rounds)
     return picks
 
 
-def _moved_within_cells(problem: Problem, picks: Indices, movable: Mask) -> Indices | None:
+def _moved_within(cells: Cells, problem: Problem, picks: Indices, movable: Mask) -> Indices:
     assert problem.parts is not None
-    if (cells := problem.objective.cells(picks)) is None:
-        return None
     is_free = np.zeros(problem.parts.size, dtype=bool)
     is_free[problem.candidates], is_free[picks] = True, False
     constraints = problem.constraints

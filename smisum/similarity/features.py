@@ -2,14 +2,16 @@
 
 import copy
 from abc import abstractmethod
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles
+from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles, expand, take_rows
 from smisum.compute.device import HOST, active_device
 from smisum.compute.points import Points
 from smisum.similarity.kernel import Kernel
+from smisum.similarity.tiling import Tiling
 
 
 class FeatureKernel(Kernel):
@@ -28,11 +30,15 @@ class FeatureKernel(Kernel):
     def _embedded(self, items: Rows) -> Matrix:
         """In float64."""
 
-    def coordinates(self) -> Matrix | None:
-        # Only a search over the whole collection reads rows often enough to keep them.
+    @cached_property
+    def tiling(self) -> Tiling:
+        # Only a search over the whole collection reads rows often enough to keep them. They are
+        # kept block by block, so that a block needs no gathering.
         singles = self._points.to_singles(self._embedded)
-        self._singles = self.device.put(singles)
-        return singles
+        tiling = Tiling(self.size, singles, self.device)
+        order = np.concatenate([expand(block) for block in tiling.blocks])
+        self._singles, self._places = self.device.put(take_rows(singles, order)), np.argsort(order)
+        return tiling
 
     def restricted(self, sources: Indices, size: int) -> Self:
         part = copy.copy(self)
@@ -48,4 +54,11 @@ class FeatureKernel(Kernel):
     def _single_rows(self, items: Rows) -> Matrix:
         if self._singles is None:
             return self.device.put(self._embedded(items).astype(np.float32))
-        return self.device.take_rows(self._singles, items)
+        places = self._places[items]
+        if (
+            len(places) > 1
+            and places[-1] - places[0] == len(places) - 1
+            and (np.diff(places) == 1).all()
+        ):
+            return self._singles[places[0] : places[-1] + 1]
+        return self.device.take_rows(self._singles, places)

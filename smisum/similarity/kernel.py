@@ -68,11 +68,7 @@ class Kernel(ABC):
 
     @cached_property
     def tiling(self) -> Tiling:
-        return Tiling(self.size, self.coordinates(), self.device)
-
-    def coordinates(self) -> Matrix | None:
-        """Float32 rows that lie close together where the items are similar, if there are any."""
-        return None
+        return Tiling(self.size, None, self.device)
 
     @abstractmethod
     def restricted(self, sources: Indices, size: int) -> "Kernel":

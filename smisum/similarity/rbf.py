@@ -1,5 +1,6 @@
 """The Gaussian (RBF) similarity, exp(−‖x − y‖² / 2σ²)."""
 
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -21,6 +22,7 @@ from smisum.similarity.kernel import (
     SimilaritySettings,
     dot_product_error,
 )
+from smisum.similarity.tiling import Tiling
 
 # ‖x − y‖² = ‖x‖² + ‖y‖² − 2x·y cancels far from the centre. These say how far is too far.
 _WORST_SINGLE_ERROR = 1e-4
@@ -62,8 +64,9 @@ class Rbf(FeatureKernel):
     def _embedded(self, items: Rows) -> Matrix:
         return self._rescale(self._points[items])
 
-    def coordinates(self) -> Matrix | None:
-        return super().coordinates() if self._singles_suffice else None
+    @cached_property
+    def tiling(self) -> Tiling:
+        return super().tiling if self._singles_suffice else Tiling(self.size, None, self.device)
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
         left, right = self._points[rows], self._points[items]

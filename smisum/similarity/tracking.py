@@ -168,6 +168,7 @@ def _mirrored_sums(band: Band, *, store: bool = False) -> Floats:
             items, width = tiling.blocks[second], tiling.sizes[second]
             both = device.scratch(2 * height, width)
             tile, spare = kernel.estimate(rows, items, both[:height]), both[height:]
+            spare = tile if ends.are_trivial else spare
             if stored:
                 stored[second][rows], stored[first][items] = tile, tile.T
             tiling.maxima[second, rows] = device.get(tile.max(axis=1))
