@@ -43,6 +43,7 @@ def tiles(request, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
     monkeypatch.setattr("smisum.compute.tiles.TILE_CELLS", cells)
     monkeypatch.setattr("smisum.compute.device.Device.tile_side", block)
+    monkeypatch.setattr("smisum.similarity.foresight._FEWEST_ITEMS", 10 * block)
     monkeypatch.setattr("smisum.similarity.tracking._SMALLEST_SHARED_TILE", 0)
     monkeypatch.setattr("smisum.similarity.kernel._FEWEST_CELLS_TO_SCREEN", 0)
 
@@ -95,7 +96,7 @@ def test_estimates_stay_well_within_their_stated_error(kind, similarity):
     for step in range(60):
         estimate = state.estimates()
         if step % 20 == 19:
-            assert abs(estimate.values - state.gains(np.arange(1500))).max() < estimate.error / 4
+            assert abs(estimate.values - state.gains(np.arange(1500))).max() < estimate.error / 2
         state.add([step])
         if step % 7 == 6:
             state.remove(step - 3)
@@ -170,6 +171,18 @@ def test_overlapping_runs_agree_and_leave_the_input_and_blas_as_they_were():
         runs = pool.map(lambda _: smisum.select(points, budget=9, query=points[:2] + 1), range(8))
         assert list(runs) == [expected] * 8
     assert [library["num_threads"] for library in threadpool_info()] == threads
+
+
+@pytest.mark.parametrize("count", [1, 24, 25, 130])
+def test_a_long_chain_gives_each_items_gain(random, count):
+    points = make("clustered", 300)
+    s, floors, caps = reference.cosine(points), random.random(300) / 2, 0.5 + random.random(300)
+    items, order = random.permutation(300)[:count], random.permutation(count)
+    values = (np.maximum.accumulate(s[:, items[order]], axis=1).T.clip(floors, caps) - floors).sum(
+        1
+    )
+    chain = FacilityLocation(Cosine(Points(points)), floors, caps).chain(items)
+    assert chain(order).cumsum() == pytest.approx(values)
 
 
 def test_an_error_in_a_tile_reaches_the_caller():

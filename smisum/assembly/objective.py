@@ -1,10 +1,12 @@
 """A selecting mode's objective: its own term, plus λ·g, within each class if there is a `per`."""
 
+import dataclasses
 from collections.abc import Callable
 
 import numpy as np
 from msgspec.structs import replace
 
+from smisum.assembly.ground import ViewGround
 from smisum.assembly.job import WHOLE, Job, Part
 from smisum.assembly.space import Space
 from smisum.assembly.terms import build_term
@@ -16,7 +18,7 @@ from smisum.functions.separable import Separable
 from smisum.measures.conditional import conditional_gain
 from smisum.modes import objectives
 from smisum.modes.objectives import Focus
-from smisum.spec.terms import Diversity
+from smisum.spec.terms import Diversity, has_own_views
 
 _STRENGTH_RETREATS = 6
 
@@ -119,25 +121,26 @@ class Objective:
         job = self._job
         term = replace(job.spec.diversity or Diversity(), weight=job.spec.diversity_weight)
         if term.weight:
-            self._diversity_view = self._view_without_focus()
             term = replace(term, function=term.function or job.function)
-            self._whole_diversity, term = build_term(
-                term, job.ground(self._diversity_view), job.spec
-            )
+            self._diversity_view = self._view_for(term)
+            self._whole_diversity, term = build_term(term, self._diversity_ground(WHOLE), job.spec)
         job.spec = replace(job.spec, diversity=term)
         return term
 
-    def _view_without_focus(self) -> View:
+    def _view_for(self, term: Diversity) -> View:
         """g sees neither the query nor the private set, so it needs no features for them."""
         job, view = self._job, self._job.view
-        if not job.space.appended.keys() - {"given"}:
+        if not (job.space.appended.keys() - {"given"} and has_own_views(term)):
             return view
         space = Space(len(job.collection), {"given": job.sets.members["given"]}, copied=())
         return View(job.collection, space, view.scale, view.similarity)
+
+    def _diversity_ground(self, part: Part) -> ViewGround:
+        return dataclasses.replace(self._job.ground(self._diversity_view, part), strengths={})
 
     def _diversity_on(self, part: Part) -> SetFunction:
         view = self._diversity_view
         if part.rows is None:
             return conditional_gain(self._whole_diversity, view.space.indices["given"])
-        function, _ = build_term(self._diversity, self._job.ground(view, part), self._job.spec)
+        function, _ = build_term(self._diversity, self._diversity_ground(part), self._job.spec)
         return conditional_gain(function, view.space.localized(part.rows)[1]["given"])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices
+from smisum.compute.arrays import Array, Floats, Indices, Rows
 from smisum.compute.tiles import map_rows
 from smisum.functions.base import COVERAGE, Chain, SetFunction, State
 from smisum.functions.cells import Cells
@@ -13,11 +13,13 @@ from smisum.functions.facility_views import FacilityDual, facility_cells
 from smisum.functions.ground import FunctionSettings, Ground
 from smisum.functions.relaxation import Relaxation
 from smisum.similarity.bands import Band
+from smisum.similarity.foresight import likely_picks
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.leaders import Leaders
-from smisum.similarity.tracking import Estimate, TrackedSums, track
+from smisum.similarity.tracking import Estimate, TrackedSums, track, track_together
 
 _MANY_ITEMS = 128
+_RUN = 24
 _MOST_CHAINED_CELLS = 1 << 24
 
 
@@ -46,8 +48,8 @@ class FacilityLocation(SetFunction):
         self.traits = replace(COVERAGE, quadratic=kernel.entries is None)
         self.floors = floors
         self.caps = caps
-        self.first_sums: TrackedSums | None = None
-        """Those of the empty set, kept because a search may start many times."""
+        self.foreseen: dict[tuple[int, ...], TrackedSums] = {}
+        """The sums of the empty set and of likely first picks, for every search to start from."""
 
     def value(self, items: Indices) -> float:
         return float(self.kernel.weights @ self._excess(self._cover(items), slice(None)))
@@ -86,12 +88,11 @@ class FacilityLocation(SetFunction):
         def gains(order: Indices) -> Floats:
             is_plain = np.array_equal(order, np.arange(len(items)))
 
-            def values(span: slice) -> Array:
+            def tile_gains(span: slice) -> Array:
                 block = kernel.exact(span, items) if kept is None else kept[span]
-                running = np.maximum.accumulate(block if is_plain else block.take(order, 1), axis=1)
-                return np.asarray(kernel.weights[span] @ self._excess(running.T, span).T)[None]
+                return self._records(block if is_plain else block.take(order, 1), span)[None]
 
-            return np.asarray(np.diff(map_rows(values, kernel.size, width).sum(axis=0), prepend=0))
+            return np.asarray(map_rows(tile_gains, kernel.size, width).sum(axis=0))
 
         return gains
 
@@ -101,7 +102,24 @@ class FacilityLocation(SetFunction):
         caps = np.minimum(self.caps, self.kernel.peak)
         return Band(self.kernel, np.minimum(self.floors, caps), caps)
 
-    def _excess(self, cover: Floats, rows: slice) -> Floats:
+    def _records(self, block: Floats, span: slice) -> Floats:
+        """What each column adds over those before it. Few runs of columns hold a row's record."""
+        count = block.shape[1]
+        starts = np.arange(0, count, _RUN)
+        peaks = np.maximum.reduceat(block, starts, axis=1) if count else block
+        before = np.maximum.accumulate(np.hstack([np.zeros((len(block), 1)), peaks]), axis=1)[
+            :, :-1
+        ]
+        rows, runs = np.nonzero(peaks > before)
+        columns = np.minimum(starts[runs] + np.arange(_RUN)[:, None], count - 1)
+        running = np.maximum.accumulate(np.vstack([before[rows, runs], block[rows, columns]]))
+        rises = (
+            np.diff(self._excess(running, span.start + rows), axis=0)
+            * self.kernel.weights[span][rows]
+        )
+        return np.asarray(np.bincount(columns.ravel(), rises.ravel(), count), dtype=np.float64)
+
+    def _excess(self, cover: Floats, rows: Rows) -> Floats:
         if not self.floors[rows].any() and np.isinf(self.caps[rows]).all():
             return cover
         return (np.minimum(cover, self.caps[rows]) - self.floors[rows]).clip(0, np.inf)
@@ -120,7 +138,7 @@ class _CoverState(State):
         self._function = function
         self._kernel = function.kernel
         self._floors, self._caps = function.band.low, function.band.high
-        self._tracked = function.first_sums
+        self._tracked = function.foreseen.get(())
         self._leaders: Leaders | None = None
         super().__init__()
 
@@ -131,9 +149,17 @@ class _CoverState(State):
         return self._band.exact_sums(items)
 
     def estimates(self) -> Estimate:
+        foreseen = self._function.foreseen
+        if not len(self.members) and not foreseen:
+            guesses = likely_picks(self._band)
+            bands = [self._band, *(band for _, band in guesses)]
+            for count, sums in enumerate(
+                track_together(bands) if guesses else [track(None, self._band)]
+            ):
+                foreseen[tuple(item for item, _ in guesses[:count])] = sums
+        if len(self.members) < len(foreseen):
+            self._tracked = foreseen.get(tuple(self.members.tolist()), self._tracked)
         self._tracked = track(self._tracked, self._band)
-        if not len(self.members):
-            self._function.first_sums = self._tracked
         return self._tracked.estimate
 
     def losses(self, items: Indices) -> Floats:
@@ -150,9 +176,7 @@ class _CoverState(State):
         elif len(items) >= _MANY_ITEMS and not len(self.members):
             self._follow(Leaders.among(self._kernel, items))  # Such a start is there to shrink.
         else:
-            (rows, similarities), cover = self._band.reached(items), self._band.low.copy()
-            cover[rows] = similarities.clip(cover[rows], self._caps[rows])
-            self._band = Band(self._kernel, cover, self._caps)
+            self._band = self._band.raised_by(items)
 
     def _release(self, item: int) -> None:
         if self._leaders is None:

@@ -113,11 +113,13 @@ class _CutState(State):
         return alone - self._kernel.diagonal(items) - 2 * self._kernel.totals(items, self.members)
 
     def estimates(self) -> Estimate:
-        new = self.members[self._counted :]
-        self._likeness = self._likeness + self._kernel.totals(np.arange(self._kernel.size), new)
+        kernel, new = self._kernel, self.members[self._counted :]
+        self._likeness = self._likeness + kernel.rough_totals(new)
         self._counted = len(self.members)
         first = self._function.first_gains
-        return Estimate(first.values - 2 * self._likeness, first.error)
+        return Estimate(
+            first.values - 2 * self._likeness, first.error + 2 * self._counted * kernel.error
+        )
 
     def losses(self, items: Indices) -> Floats:
         return self.gains(items) + 2 * self._kernel.diagonal(items)

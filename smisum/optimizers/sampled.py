@@ -20,8 +20,8 @@ from smisum.optimizers.subproblems import (
 )
 from smisum.settings import Count, Whole
 
-_ROWS_PER_PICK = 12
-_SIZES = (6_000, 20_000)
+_ROWS_PER_PICK = 13
+_SIZES = (6_000, 10_000)
 _RIVALS_PER_PICK = 32
 
 

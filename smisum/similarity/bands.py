@@ -51,6 +51,12 @@ class Band:
             self._last_reached[int(items[0])] = found
         return found
 
+    def raised_by(self, items: Indices) -> "Band":
+        """With each lower end raised to the best of these items."""
+        (rows, similarities), low = self.reached(items), self.low.copy()
+        low[rows] = similarities.clip(low[rows], self.high[rows])
+        return Band(self.kernel, low, self.high)
+
     def exact_sums(self, items: Indices) -> Floats:
         if len(items) == 1:
             rows, similarities = self.reached(items)

@@ -33,12 +33,19 @@ class Cosine(FeatureKernel):
         return arrays.scale_rows(self._points[items], self._scalars[items])
 
     def exact(self, rows: Rows, items: Rows) -> Floats:
-        # Scale whichever is smaller: the rows or the block.
-        if (right := self._embedded(items)).shape[0] > self.pair_cost:
-            block = arrays.dot_products(self._embedded(rows), right)
-        else:
-            block = arrays.dot_products(self._points[rows], right)
-            block *= self._scalars[rows, None]
+        # Each side is scaled before the product or after it, whichever has fewer cells.
+        row_scales, item_scales = self._scalars[rows], self._scalars[items]
+        rows_first, items_first = (
+            len(other) > self.pair_cost for other in (item_scales, row_scales)
+        )
+        block = arrays.dot_products(
+            self._embedded(rows) if rows_first else self._points[rows],
+            self._embedded(items) if items_first else self._points[items],
+        )
+        if not rows_first:
+            block *= row_scales[:, None]
+        if not items_first:
+            block *= item_scales
         return block.clip(0, np.inf, out=block) if self._clipped else block
 
     def estimate(self, rows: Rows, items: Rows, out: Singles | None = None) -> Singles:

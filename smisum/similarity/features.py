@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles, expand, take_rows
+from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles, take_rows
 from smisum.compute.device import HOST, active_device
 from smisum.compute.points import Points
 from smisum.similarity.kernel import Kernel
@@ -36,7 +36,7 @@ class FeatureKernel(Kernel):
         # kept block by block, so that a block needs no gathering.
         singles = self._points.to_singles(self._embedded)
         tiling = Tiling(self.size, singles, self.device)
-        order = np.concatenate([expand(block) for block in tiling.blocks])
+        order = tiling.order
         self._singles, self._places = self.device.put(take_rows(singles, order)), np.argsort(order)
         return tiling
 
@@ -55,10 +55,7 @@ class FeatureKernel(Kernel):
         if self._singles is None:
             return self.device.put(self._embedded(items).astype(np.float32))
         places = self._places[items]
-        if (
-            len(places) > 1
-            and places[-1] - places[0] == len(places) - 1
-            and (np.diff(places) == 1).all()
-        ):
+        is_run = len(places) > 1 and places[-1] - places[0] == len(places) - 1
+        if is_run and (places[1:] > places[:-1]).all():
             return self._singles[places[0] : places[-1] + 1]
         return self.device.take_rows(self._singles, places)

@@ -85,15 +85,19 @@ class Kernel(ABC):
             or not self.is_tiled
         ):
             return rows
-        tiling, bar = self.tiling, levels - self.error
+        tiling = self.tiling
         blocks = sorted(set(tiling.block_of[items].tolist()))
-        rows = rows[(tiling.maxima[blocks].max(axis=0) > bar)[rows]]
+        nearest = (
+            tiling.maxima[blocks[0]] if len(blocks) == 1 else tiling.maxima[blocks].max(axis=0)
+        )
+        is_near = nearest + np.float32(2 * self.error) > levels
+        rows = np.compress(is_near.take(rows), rows)
         best = map_rows(
             lambda span: row_maxima(self.device.get(self.estimate(rows[span], items))),
             len(rows),
             max(len(items), self.pair_cost // 2),
         )
-        above: Indices = rows[best > bar[rows]]
+        above: Indices = rows[best > levels[rows] - self.error]
         return above
 
     @property
@@ -108,6 +112,15 @@ class Kernel(ABC):
         """Each row's summed similarity to the items, which may be weighted."""
         factors = np.ones(len(items)) if weights is None else weights
         return self._fold(np.add, lambda block, part: block @ factors[part], rows, items)
+
+    def rough_totals(self, items: Indices) -> Floats:
+        """`totals` for every row, to within `error` for each item."""
+        if len(items) != 1 or items[0] >= self.size or not self.is_tiled:
+            return self.totals(np.arange(self.size), items)
+        column = self.device.get(self.estimate(self.tiling.order, items))[:, 0]
+        totals = np.empty(self.size)
+        totals[self.tiling.order] = column.clip(0, np.inf)
+        return totals
 
     def closeness(self, rows: Indices) -> Floats:
         """For every item of the collection, its highest similarity to one of the rows."""

@@ -6,7 +6,7 @@ again. On real data this skips most of the kernel after the first few picks.
 
 import numpy as np
 
-from smisum.compute.arrays import Indices, Matrix, Rows, Singles, is_sparse
+from smisum.compute.arrays import Indices, Matrix, Rows, Singles, expand, is_sparse
 from smisum.compute.device import Device
 from smisum.compute.memory import memory_limit
 from smisum.compute.tiles import spans
@@ -29,6 +29,7 @@ class Tiling:
         else:
             count = min(max(1, size // device.tile_side), _MOST_BLOCKS)
             self.blocks = [*_bisect(coordinates, np.arange(size), count)]
+        self.order = np.concatenate([expand(block) for block in self.blocks])
         self.block_of = np.empty(size, dtype=np.intp)
         for number, block in enumerate(self.blocks):
             self.block_of[block] = number

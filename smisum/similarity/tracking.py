@@ -4,7 +4,9 @@ A pick moves few rows, and only their tiles are recomputed. That takes a fractio
 over the kernel that lazy evaluation does, and it gives every gain and not only the best.
 """
 
+import threading
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -39,7 +41,7 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
     kernel, rows = band.kernel, band.open_rows
     fresh_error = _error(kernel, float(kernel.weights[rows].sum()))
     if kernel.is_symmetric and kernel.tiling.should_store(kernel.pair_cost):
-        return TrackedSums(band, Estimate(_mirrored_sums(band, store=True), fresh_error))
+        return TrackedSums(band, Estimate(_mirrored_sums([band], store=True)[0], fresh_error))
     if earlier is not None:
         change = _Strips.between(earlier.band, band)
         widened = (band.low < earlier.band.low) | (band.high > earlier.band.high)
@@ -52,8 +54,16 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
     mirrored = (
         kernel.is_symmetric and not kernel.tiling.stored and strips.cells > 0.7 * kernel.size**2
     )
-    sums = _mirrored_sums(band) if mirrored else strips.sums()
+    sums = _mirrored_sums([band])[0] if mirrored else strips.sums()
     return TrackedSums(band, Estimate(sums, fresh_error))
+
+
+def track_together(bands: list[Band]) -> list[TrackedSums]:
+    """The sums of several bands of one symmetric kernel, from a single pass."""
+    kernel = bands[0].kernel
+    error = _error(kernel, float(kernel.weights[bands[0].open_rows].sum()))
+    pairs = zip(bands, _mirrored_sums(bands), strict=True)
+    return [TrackedSums(band, Estimate(sums, error)) for band, sums in pairs]
 
 
 def _error(kernel: Kernel, rows: float) -> float:
@@ -106,7 +116,7 @@ class _Strips:
 
     def _tiled_sums(self) -> Floats:
         kernel, tiling, device = self._kernel, self._kernel.tiling, self._kernel.device
-        ends, sums = _Ends(kernel, self._low, self._high, self._signs), np.zeros(kernel.size)
+        ends, sums = Ends(kernel, self._low, self._high, self._signs), np.zeros(kernel.size)
         unmeasured = self._maxima.max(axis=1, initial=0) == np.inf
 
         def add_block(number: int) -> None:
@@ -122,7 +132,7 @@ class _Strips:
                     tile = kernel.estimate(rows, items, device.scratch(len(rows), size))
                 if unmeasured[number]:
                     tiling.maxima[number, rows] = device.get(tile.max(axis=1))
-                total += ends.summed(ends.clip(tile, at, out=tile), at)
+                total += ends.sums(tile, at, out=tile)
             sums[items] = total
 
         tiling.computed_cells += self.cells
@@ -132,54 +142,72 @@ class _Strips:
         return sums
 
 
-class _Ends:
-    """Rows' ends and weights in float32. Clipping skips the steps that the ends make needless."""
+class Ends:
+    """Rows' ends and weights in float32."""
 
     def __init__(self, kernel: Kernel, low: Floats, high: Floats, weights: Floats) -> None:
         self._device = kernel.device
-        self._low, self._width, self._weights = (
-            values.astype(np.float32) for values in (low, high - low, weights)
+        self.low, self._high, self._weights = (
+            values.astype(np.float32) for values in (low, high, weights)
         )
+        self._floors = self._weights.astype(np.float64) * self.low
         self._has_floor, self._has_cap = bool(low.any()), bool((high < kernel.peak).any())
-        self.are_trivial = not self._has_floor and not self._has_cap
 
-    def clip(self, tile: Singles, rows: Rows, out: Singles) -> Singles:
-        """clip(tile, low, high) − low. NumPy clips fast only between scalars."""
+    def sums(self, tile: Singles, rows: Rows, out: Singles) -> Floats:
+        """The weighted column sums of clip(tile, low, high) − low, by way of `out`."""
         put = self._device.put
+        # NumPy's own clip is fast only between scalars.
         if self._has_floor:
-            tile = np.subtract(tile, put(self._low[rows, None]), out=out)
-        tile.clip(_ZERO, _INFINITY, out=out)
-        return np.minimum(out, put(self._width[rows, None]), out=out) if self._has_cap else out
+            np.maximum(tile, put(self.low[rows, None]), out=out)
+        else:
+            tile.clip(_ZERO, _INFINITY, out=out)
+        if self._has_cap:
+            np.minimum(out, put(self._high[rows, None]), out=out)
+        totals = self._device.get(put(self._weights[rows]) @ out)
+        return np.asarray(totals - self._floors[rows].sum())
 
-    def summed(self, tile: Singles, rows: Rows) -> Singles:
-        return self._device.get(self._device.put(self._weights[rows]) @ tile)
 
-
-def _mirrored_sums(band: Band, *, store: bool = False) -> Floats:
+def _mirrored_sums(bands: list[Band], *, store: bool = False) -> Floats:
     """A whole pass over a symmetric kernel, in which each tile also serves as its mirror image."""
-    kernel, tiling, device = band.kernel, band.kernel.tiling, band.kernel.device
-    ends = _Ends(kernel, band.low, band.high, kernel.weights)
+    kernel = bands[0].kernel
+    tiling, device = kernel.tiling, kernel.device
+    each = [Ends(kernel, band.low, band.high, kernel.weights) for band in bands]
     stored = [np.empty((kernel.size, size), np.float32) for size in tiling.sizes] if store else None
+    sums, lock = np.zeros((len(bands), kernel.size)), threading.Lock()
 
-    def from_diagonal(first: int) -> Floats:
-        sums = np.zeros(kernel.size)
-        rows, height = tiling.blocks[first], tiling.sizes[first]
-        for second in range(first, len(tiling.blocks)):
-            items, width = tiling.blocks[second], tiling.sizes[second]
-            both = device.scratch(2 * height, width)
-            tile, spare = kernel.estimate(rows, items, both[:height]), both[height:]
-            spare = tile if ends.are_trivial else spare
-            if stored:
-                stored[second][rows], stored[first][items] = tile, tile.T
-            tiling.maxima[second, rows] = device.get(tile.max(axis=1))
-            tiling.maxima[first, items] = device.get(tile.max(axis=0))
-            sums[items] += ends.summed(ends.clip(tile, rows, out=spare), rows)
-            if second != first:
-                mirror = spare.T if ends.are_trivial else ends.clip(tile.T, items, out=spare.T)
-                sums[rows] += ends.summed(mirror, items)
-        return sums
+    def add(tile: Singles, first: int, second: int, spare: Singles) -> None:
+        rows = tiling.blocks[first]
+        if stored:
+            stored[second][rows] = tile
+        tiling.maxima[second, rows] = maxima = device.get(tile.max(axis=1))
+        partials = [
+            ends.sums(tile, rows, spare) if (maxima > ends.low[rows]).any() else 0 for ends in each
+        ]
+        with lock:
+            for total, partial in zip(sums, partials, strict=True):
+                total[tiling.blocks[second]] += partial
 
-    sums = sum(run_all(from_diagonal, range(len(tiling.blocks)), inline=not device.is_host))
+    def add_pair(pair: tuple[int, int]) -> None:
+        first, second = pair
+        height, width = tiling.sizes[first], tiling.sizes[second]
+        both = device.scratch(2 * height, width)
+        tile, spare = (
+            kernel.estimate(tiling.blocks[first], tiling.blocks[second], both[:height]),
+            both[height:],
+        )
+        add(tile, first, second, spare)
+        if second != first:
+            if (
+                len(bands) > 1 and device.is_host
+            ):  # Rows can be left out only of a tile stored by rows.
+                mirror = spare.reshape(width, height)
+                mirror[...] = tile.T
+                add(mirror, second, first, both[:height].reshape(width, height))
+            else:
+                add(tile.T, second, first, spare.T)
+
+    pairs = list(combinations_with_replacement(range(len(tiling.blocks)), 2))
+    run_all(add_pair, pairs, inline=not device.is_host)
     tiling.stored = stored
     tiling.computed_cells += kernel.size**2 // 2
-    return np.asarray(sums)
+    return sums

@@ -67,3 +67,8 @@ def leaves(function: AnyFunction | None) -> list[FunctionSettings]:
     if isinstance(function, MixtureSettings):
         return [leaf for part in function.parts for leaf in leaves(part.function)]
     return [] if function is None else [function]
+
+
+def has_own_views(term: Term) -> bool:
+    parts = term.function.parts if isinstance(term.function, MixtureSettings) else []
+    return term.has_own_view or any(map(has_own_views, parts))
