@@ -13,6 +13,7 @@ import pytest
 import smisum
 from smisum.compute.points import Points
 from smisum.optimizers import distributed
+from tests import reference
 from tests.test_scale import POINTS, STEERING
 
 # Dask leaves sockets to the garbage collector, and warns about its own deprecations.
@@ -49,6 +50,13 @@ def test_it_is_close_to_greedy_and_values_the_whole_collection(on_cluster, folde
     )
     assert result.value > 0.98 * smisum.select("points.npy", **keys).value
     assert smisum.select(POINTS[:3000], optimizer=on_cluster, **keys).indices == result.indices
+
+
+def test_a_precomputed_similarity_can_be_distributed(on_cluster, folder):
+    np.save("kernel.npy", reference.cosine(POINTS[:400]))
+    keys = {"budget": 10, "similarity": "precomputed", "private": {"indices": [3]}}
+    result = smisum.select("kernel.npy", optimizer=on_cluster, **keys)
+    assert result.value > 0.97 * smisum.select("kernel.npy", **keys).value
 
 
 def test_a_shard_travels_as_a_file_name_or_else_as_its_own_rows(folder):

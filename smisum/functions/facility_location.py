@@ -5,22 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices, Rows
-from smisum.compute.tiles import map_rows
+from smisum.compute.arrays import Floats, Indices
 from smisum.functions.base import COVERAGE, Chain, SetFunction, State
 from smisum.functions.cells import Cells
-from smisum.functions.facility_views import FacilityDual, facility_cells
+from smisum.functions.facility_cells import facility_cells
+from smisum.functions.facility_chain import facility_chain
+from smisum.functions.facility_dual import FacilityDual
 from smisum.functions.ground import FunctionSettings, Ground
 from smisum.functions.relaxation import Relaxation
 from smisum.similarity.bands import Band
-from smisum.similarity.foresight import likely_picks
+from smisum.similarity.foresight import foresee
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.leaders import Leaders
-from smisum.similarity.tracking import Estimate, TrackedSums, track, track_together
+from smisum.similarity.tracking import Estimate, TrackedSums, track
 
 _MANY_ITEMS = 128
-_RUN = 24
-_MOST_CHAINED_CELLS = 1 << 24
 
 
 class FacilityLocationSettings(FunctionSettings, frozen=True, tag="facility_location"):
@@ -52,7 +51,8 @@ class FacilityLocation(SetFunction):
         """The sums of the empty set and of likely first picks, for every search to start from."""
 
     def value(self, items: Indices) -> float:
-        return float(self.kernel.weights @ self._excess(self._cover(items), slice(None)))
+        excess = np.minimum(self._cover(items), self.caps) - self.floors
+        return float(self.kernel.weights @ np.maximum(excess, 0))
 
     def start(self) -> State:
         return _CoverState(self)
@@ -73,56 +73,14 @@ class FacilityLocation(SetFunction):
         return FacilityDual(self.band, self._cover(picks).clip(self.band.low, self.band.high))
 
     def chain(self, items: Indices) -> Chain:
-        kernel = self.kernel
-        if kernel.entries is not None:
-            return super().chain(items)
-
-        is_small = len(items) * kernel.size <= _MOST_CHAINED_CELLS
-        width = max(len(items) // 2, kernel.pair_cost)
-        kept = (
-            map_rows(lambda span: kernel.exact(span, items), kernel.size, width)
-            if is_small
-            else None
-        )
-
-        def gains(order: Indices) -> Floats:
-            is_plain = np.array_equal(order, np.arange(len(items)))
-
-            def tile_gains(span: slice) -> Array:
-                block = kernel.exact(span, items) if kept is None else kept[span]
-                return self._records(block if is_plain else block.take(order, 1), span)[None]
-
-            return np.asarray(map_rows(tile_gains, kernel.size, width).sum(axis=0))
-
-        return gains
+        is_dense = self.kernel.entries is None
+        return facility_chain(self.band, items) if is_dense else super().chain(items)
 
     @cached_property
     def band(self) -> Band:
         """From each row's floor to its cap, within the similarities that the collection has."""
         caps = np.minimum(self.caps, self.kernel.peak)
         return Band(self.kernel, np.minimum(self.floors, caps), caps)
-
-    def _records(self, block: Floats, span: slice) -> Floats:
-        """What each column adds over those before it. Few runs of columns hold a row's record."""
-        count = block.shape[1]
-        starts = np.arange(0, count, _RUN)
-        peaks = np.maximum.reduceat(block, starts, axis=1) if count else block
-        before = np.maximum.accumulate(np.hstack([np.zeros((len(block), 1)), peaks]), axis=1)[
-            :, :-1
-        ]
-        rows, runs = np.nonzero(peaks > before)
-        columns = np.minimum(starts[runs] + np.arange(_RUN)[:, None], count - 1)
-        running = np.maximum.accumulate(np.vstack([before[rows, runs], block[rows, columns]]))
-        rises = (
-            np.diff(self._excess(running, span.start + rows), axis=0)
-            * self.kernel.weights[span][rows]
-        )
-        return np.asarray(np.bincount(columns.ravel(), rises.ravel(), count), dtype=np.float64)
-
-    def _excess(self, cover: Floats, rows: Rows) -> Floats:
-        if not self.floors[rows].any() and np.isinf(self.caps[rows]).all():
-            return cover
-        return (np.minimum(cover, self.caps[rows]) - self.floors[rows]).clip(0, np.inf)
 
     def _cover(self, items: Indices) -> Floats:
         return self.kernel.maxima(np.arange(self.kernel.size), items)
@@ -151,12 +109,7 @@ class _CoverState(State):
     def estimates(self) -> Estimate:
         foreseen = self._function.foreseen
         if not len(self.members) and not foreseen:
-            guesses = likely_picks(self._band)
-            bands = [self._band, *(band for _, band in guesses)]
-            for count, sums in enumerate(
-                track_together(bands) if guesses else [track(None, self._band)]
-            ):
-                foreseen[tuple(item for item, _ in guesses[:count])] = sums
+            foreseen |= foresee(self._band)
         if len(self.members) < len(foreseen):
             self._tracked = foreseen.get(tuple(self.members.tolist()), self._tracked)
         self._tracked = track(self._tracked, self._band)

@@ -122,9 +122,8 @@ def _first_round(client: Any, problem: Problem, shards: list[Sample]) -> Indices
         # A shard that is mapped from a file travels as the file's name and its row numbers.
         futures[client.submit(_solve_shard, part, pure=False)] = shard
     picks = []
-    for done, future in enumerate(
-        import_module("distributed").as_completed(futures, loop=client.loop)
-    ):
+    finished = import_module("distributed").as_completed(futures, loop=client.loop)
+    for done, future in enumerate(finished):
         picks.append(futures[future].rows[future.result()])
         problem.progress(done + 1, len(shards))
     return np.concatenate(picks)

@@ -9,7 +9,7 @@ import numpy as np
 from smisum.compute.arrays import Array, Indices
 from smisum.compute.tiles import run_all, spans
 from smisum.similarity.bands import Band
-from smisum.similarity.tracking import Ends
+from smisum.similarity.tracking import Ends, TrackedSums, track, track_together
 
 # Preparing the sums after a third pick costs more than following it does.
 _PICKS = 2
@@ -19,7 +19,15 @@ _FIRST_ROWS = 192
 _STAGES = ((1 / 12, 1 / 10), (1 / 160, 1))
 
 
-def likely_picks(band: Band) -> list[tuple[int, Band]]:
+def foresee(band: Band) -> dict[tuple[int, ...], TrackedSums]:
+    """The band's sums, and those after each likely start of the greedy order, by that start."""
+    if not (guesses := _likely_picks(band)):
+        return {(): track(None, band)}
+    picks, bands = zip(*guesses, strict=True)
+    return {picks[:count]: sums for count, sums in enumerate(track_together([band, *bands]))}
+
+
+def _likely_picks(band: Band) -> list[tuple[int, Band]]:
     """Each with the band after it. None where a pass is too cheap for guessing to pay."""
     kernel, guesses = band.kernel, list[tuple[int, Band]]()
     if len(band.open_rows) < max(_FEWEST_ITEMS, 0.7 * kernel.size) or not kernel.is_symmetric:

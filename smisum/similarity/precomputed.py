@@ -1,5 +1,6 @@
 """A similarity that the user computed: row i, column a of a square matrix."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +23,7 @@ class PrecomputedSettings(SimilaritySettings, frozen=True, tag="precomputed"):
     """The feature file is itself an n × n similarity matrix."""
 
     def build(self, points: Points) -> Kernel:
-        return (SparsePrecomputed if points.is_sparse else Precomputed)(points.matrix)
+        return _from_points(points)
 
 
 class Precomputed(Kernel):
@@ -34,6 +35,9 @@ class Precomputed(Kernel):
         self.peak = float(arrays.stored_entries(matrix).max(initial=0))
         self.error = SINGLE_ROUNDING * self.peak + float(np.finfo(np.float32).tiny)
         self._matrix = matrix
+
+    def __reduce__(self) -> tuple[Callable[..., "Precomputed"], tuple[Points]]:
+        return _from_points, (Points(self._matrix),)  # Points travel by file name if they can.
 
     def _block(self, rows: Rows, items: Rows) -> Array:
         if isinstance(rows, slice) or isinstance(items, slice):
@@ -129,3 +133,7 @@ class SparsePrecomputed(Precomputed):
             abs(self._matrix - self._matrix.T) > _ASYMMETRY_TOLERANCE * self.peak
         ).nonzero()
         return (int(rows[0]), int(items[0])) if len(rows) else None
+
+
+def _from_points(points: Points) -> Precomputed:
+    return (SparsePrecomputed if points.is_sparse else Precomputed)(points.matrix)

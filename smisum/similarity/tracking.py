@@ -39,13 +39,13 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
     if earlier is not None and earlier.band is band:
         return earlier
     kernel, rows = band.kernel, band.open_rows
-    fresh_error = _error(kernel, float(kernel.weights[rows].sum()))
     if kernel.is_symmetric and kernel.tiling.should_store(kernel.pair_cost):
-        return TrackedSums(band, Estimate(_mirrored_sums([band], store=True)[0], fresh_error))
+        return TrackedSums(
+            band, Estimate(_mirrored_sums([band], store=True)[0], _fresh_error(band))
+        )
     if earlier is not None:
         change = _Strips.between(earlier.band, band)
-        widened = (band.low < earlier.band.low) | (band.high > earlier.band.high)
-        error = earlier.estimate.error + _error(kernel, float(kernel.weights[widened].sum()))
+        error = earlier.estimate.error + _error(kernel, change.widened)
         # Few moves are large enough to make counting the alternative worthwhile.
         cheaper = 4 * len(change.rows) < len(rows) or change.cells < _Strips.of(band).cells
         if cheaper and error <= _error(kernel, 3 * float(kernel.weights.sum())):
@@ -55,15 +55,17 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
         kernel.is_symmetric and not kernel.tiling.stored and strips.cells > 0.7 * kernel.size**2
     )
     sums = _mirrored_sums([band])[0] if mirrored else strips.sums()
-    return TrackedSums(band, Estimate(sums, fresh_error))
+    return TrackedSums(band, Estimate(sums, _fresh_error(band)))
 
 
 def track_together(bands: list[Band]) -> list[TrackedSums]:
-    """The sums of several bands of one symmetric kernel, from a single pass."""
-    kernel = bands[0].kernel
-    error = _error(kernel, float(kernel.weights[bands[0].open_rows].sum()))
+    """The sums of ever higher bands of one symmetric kernel, from a single pass."""
     pairs = zip(bands, _mirrored_sums(bands), strict=True)
-    return [TrackedSums(band, Estimate(sums, error)) for band, sums in pairs]
+    return [TrackedSums(band, Estimate(sums, _fresh_error(band))) for band, sums in pairs]
+
+
+def _fresh_error(band: Band) -> float:
+    return _error(band.kernel, float(band.kernel.weights[band.open_rows].sum()))
 
 
 def _error(kernel: Kernel, rows: float) -> float:
@@ -78,6 +80,8 @@ class _Strips:
         self._kernel, self.rows = kernel, rows
         self._low, self._high = np.minimum(start, stop), np.maximum(start, stop)
         self._signs = np.sign(stop - start) * kernel.weights[rows]
+        self.widened = float(self._signs.clip(0, None).sum())
+        """The weight of the rows that add to the sums."""
         if kernel.entries is not None:
             self.cells = len(rows)
             return
@@ -175,17 +179,17 @@ def _mirrored_sums(bands: list[Band], *, store: bool = False) -> Floats:
     stored = [np.empty((kernel.size, size), np.float32) for size in tiling.sizes] if store else None
     sums, lock = np.zeros((len(bands), kernel.size)), threading.Lock()
 
-    def add(tile: Singles, first: int, second: int, spare: Singles) -> None:
+    def add(tile: Singles, first: int, second: int, out: Singles) -> None:
         rows = tiling.blocks[first]
         if stored:
             stored[second][rows] = tile
         tiling.maxima[second, rows] = maxima = device.get(tile.max(axis=1))
-        partials = [
-            ends.sums(tile, rows, spare) if (maxima > ends.low[rows]).any() else 0 for ends in each
-        ]
-        with lock:
-            for total, partial in zip(sums, partials, strict=True):
-                total[tiling.blocks[second]] += partial
+        for ends, total in zip(each, sums, strict=True):
+            if (maxima > ends.low[rows]).any():
+                # The lower ends only rise, so each band can clip what the last one left.
+                partial, tile = ends.sums(tile, rows, out), out
+                with lock:
+                    total[tiling.blocks[second]] += partial
 
     def add_pair(pair: tuple[int, int]) -> None:
         first, second = pair
@@ -195,7 +199,7 @@ def _mirrored_sums(bands: list[Band], *, store: bool = False) -> Floats:
             kernel.estimate(tiling.blocks[first], tiling.blocks[second], both[:height]),
             both[height:],
         )
-        add(tile, first, second, spare)
+        add(tile, first, second, out=spare)
         if second != first:
             if (
                 len(bands) > 1 and device.is_host
@@ -204,7 +208,7 @@ def _mirrored_sums(bands: list[Band], *, store: bool = False) -> Floats:
                 mirror[...] = tile.T
                 add(mirror, second, first, both[:height].reshape(width, height))
             else:
-                add(tile.T, second, first, spare.T)
+                add(tile.T, second, first, out=tile.T)
 
     pairs = list(combinations_with_replacement(range(len(tiling.blocks)), 2))
     run_all(add_pair, pairs, inline=not device.is_host)
