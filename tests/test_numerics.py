@@ -44,7 +44,8 @@ def tiles(request, monkeypatch):
     monkeypatch.setattr("smisum.compute.tiles.TILE_CELLS", cells)
     monkeypatch.setattr("smisum.compute.device.Device.tile_side", block)
     monkeypatch.setattr("smisum.similarity.foresight._FEWEST_ITEMS", 10 * block)
-    monkeypatch.setattr("smisum.similarity.tracking._SMALLEST_SHARED_TILE", 0)
+    monkeypatch.setattr("smisum.similarity.tile_sums._MOST_PAIRS", 2 * cells)
+    monkeypatch.setattr("smisum.similarity.tile_sums._SMALLEST_SHARED_TILE", 0)
     monkeypatch.setattr("smisum.similarity.kernel._FEWEST_CELLS_TO_SCREEN", 0)
 
 

@@ -1,6 +1,7 @@
 """The command's entry point, and how each kind of failure ends."""
 
 import gc
+import logging
 import os
 import sys
 from typing import Annotated
@@ -46,6 +47,7 @@ def _root(
 def main() -> None:
     # The engine runs its own threads, so those that OpenBLAS starts on import would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.disable()  # Dask logs a traceback for each connection that Ctrl-C breaks.
     # Imports make many objects and little garbage, so collecting during them is time lost.
     gc.freeze()
     gc.set_threshold(100_000)

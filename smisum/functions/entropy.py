@@ -4,6 +4,7 @@ import numpy as np
 
 from smisum.compute.arrays import Array, Floats, Indices, dense
 from smisum.compute.points import Points
+from smisum.compute.tiles import spans
 from smisum.functions.base import SetFunction, State, Traits
 from smisum.functions.ground import FunctionSettings, Ground
 
@@ -58,26 +59,25 @@ class _OutcomeState(State):
         return np.asarray(joint - now)
 
     def losses(self, items: Indices) -> Floats:
-        ranks, at = _ranks(self._points[self.members]), self._positions(items)
-        nothing = np.zeros_like(self._outcomes)
-        before, after = _running_joins(nothing, ranks), _running_joins(nothing, ranks[::-1])
-        others = _pair(
-            before.take(at, 0, mode="clip"), after.take(len(ranks) - 1 - at, 0, mode="clip")
-        )
+        nothing, at = np.zeros_like(self._outcomes), self._positions(items)
+        before = self._running_joins(nothing, self.members).take(at, 0, mode="clip")
+        after = self._running_joins(nothing, self.members[::-1])
+        others = _pair(before, after.take(len(self.members) - 1 - at, 0, mode="clip"))
         return np.asarray(_entropies(self._outcomes[None]) - _entropies(others))
 
     def _absorb(self, items: Indices) -> None:
-        self._outcomes = _running_joins(self._outcomes, _ranks(self._points[items]))[-1]
+        self._outcomes = self._running_joins(self._outcomes, items)[-1]
 
-
-def _running_joins(outcomes: Array, variables: Array) -> Array:
-    """The outcomes before each variable joins and after the last, or until all are distinct."""
-    joins = [outcomes]
-    for ranks in variables:
-        if joins[-1].max() == len(outcomes) - 1:
-            break
-        joins.append(np.unique(_pair(joins[-1], ranks), return_inverse=True)[1])
-    return np.array(joins)
+    def _running_joins(self, outcomes: Array, items: Indices) -> Array:
+        """The outcomes before each item joins and after the last, or until all are distinct."""
+        joins = [outcomes]
+        for ranks in (
+            row for part in spans(len(items), 64) for row in _ranks(self._points[items[part]])
+        ):
+            if joins[-1].max() == len(outcomes) - 1:
+                break
+            joins.append(np.unique(_pair(joins[-1], ranks), return_inverse=True)[1])
+        return np.array(joins)
 
 
 def _ranks(rows: Array) -> Array:

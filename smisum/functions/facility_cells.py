@@ -6,6 +6,7 @@ from smisum.compute.arrays import Array, Floats, Indices
 from smisum.compute.tiles import map_rows, row_spans
 from smisum.functions.cells import Cells
 from smisum.similarity.bands import Band
+from smisum.similarity.tile_sums import Ends
 
 
 def facility_cells(band: Band, picks: Indices) -> Cells:
@@ -22,9 +23,8 @@ def facility_cells(band: Band, picks: Indices) -> Cells:
             tile[rows, columns] = -1
         return np.column_stack(leaders)
 
-    first, best, second, runner_up = map_rows(
-        assign, kernel.size, max(len(picks) // 2, kernel.pair_cost)
-    ).T
+    width = max(len(picks) // 2, kernel.pair_cost)
+    first, best, second, runner_up = map_rows(assign, kernel.size, width).T
     own = _grouped(first + (1 - best / (kernel.peak or 1)).clip(0, 2) / 3, len(picks))
     bordering = _grouped(second, len(picks))
     best, runner_up = best.clip(band.low, band.high), runner_up.clip(band.low, band.high)
@@ -33,16 +33,12 @@ def facility_cells(band: Band, picks: Indices) -> Cells:
         # Each row counts from what the other picks give it.
         rows = np.concatenate([own[position], bordering[position]])
         levels = np.concatenate([runner_up[own[position]], best[bordering[position]]])
-        rooms = band.high[rows] - levels
-        rows, levels, rooms = (
-            rows[rooms > 0],
-            *(x[rooms > 0, None].astype(np.float32) for x in (levels, rooms)),
-        )
-        total = np.zeros(len(items))
+        is_open = band.high[rows] > levels
+        rows, total = rows[is_open], np.zeros(len(items))
+        ends = Ends(kernel, levels[is_open], band.high[rows], kernel.weights[rows])
         for span in row_spans(len(rows), max(len(items), kernel.pair_cost)):
-            tile = device.get(kernel.estimate(rows[span], items)) - levels[span]
-            np.minimum(tile.clip(0, np.inf, out=tile), rooms[span], out=tile)
-            total += kernel.weights[rows[span]].astype(np.float32) @ tile
+            tile = kernel.estimate(rows[span], items)
+            total += ends.sums(tile, span, out=tile)
         return total
 
     return Cells(float(kernel.weights @ (best - band.low)), own, worth)

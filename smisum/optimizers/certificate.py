@@ -69,10 +69,8 @@ def upper_bound(problem: Problem, solution: Solution) -> float | None:
     picks = without(solution.picks, problem.required)
     bounds = _Bounds(problem, len(picks))
     # Where f can fall, only the empty set gives a bound.
-    best = min(
-        bounds.exact([(1, each)])
-        for each in _prefixes(rest, picks if traits.monotone else picks[:0])
-    )
+    usable = picks if traits.monotone else picks[:0]
+    best = min(bounds.exact([(1, prefix)]) for prefix in _prefixes(rest, usable))
     terms = [(weight, part.relaxation(picks) or _at(part, picks)) for weight, part in _parts(rest)]
     if traits.monotone and not all(isinstance(term, _AtSet) for _, term in terms):
         best = min(best, bounds.exact(bounds.tightened(terms, solution.value - base)))
@@ -123,10 +121,9 @@ class _Bounds:
         for step in range(_STEPS):
             packing = self._best_packing(self._rough(terms)[0])
             bound = _offset(terms) + packing.total
-            best, best_terms, stalled = (
-                (bound, terms, 0) if bound < best else (best, best_terms, stalled + 1)
-            )
-            if stalled == _PATIENCE:
+            if bound < best:
+                best, best_terms, stalled = bound, terms, 0
+            elif (stalled := stalled + 1) == _PATIENCE:
                 pace, stalled = pace / 2, 0
             chosen = self._items[packing.positions]
             slopes = [weight * term.slope(chosen, packing.amounts) for weight, term in terms]
@@ -142,11 +139,11 @@ class _Bounds:
     def _rough(self, terms: Terms) -> tuple[Floats, float]:
         total, error = np.zeros(len(self._items)), 0.0
         for weight, term in terms:
-            estimate = term.estimates()
-            total += weight * (
-                term.gains(self._items) if estimate is None else estimate.values[self._items]
-            )
-            error += 0 if estimate is None else weight * estimate.error
+            if (estimate := term.estimates()) is None:
+                total += weight * term.gains(self._items)
+            else:
+                total += weight * estimate.values[self._items]
+                error += weight * estimate.error
         return total, error
 
     def _best_packing(self, gains: Floats) -> _Packing:
@@ -156,15 +153,13 @@ class _Bounds:
         choices = [order[: self._slots]]
         for groups, counts in zip(constraints.groups, allowance.counts, strict=True):
             group_of = groups.group_of[self._items[order]]
-            choices.append(
-                order[ranks_within(group_of) < (groups.most - counts)[group_of]][: self._slots]
-            )
+            has_room = ranks_within(group_of) < (groups.most - counts)[group_of]
+            choices.append(order[has_room][: self._slots])
         packings = [_Packing(float(gains[at].sum()), at, np.ones(len(at))) for at in choices]
         for limit, used in zip(constraints.limits, allowance.used, strict=True):
             if limit.prices is not None and limit.prices.min() >= 0:
-                packings.append(
-                    _fractional(gains, order, limit.prices[self._items], limit.ceiling - used)
-                )
+                prices, room = limit.prices[self._items], limit.ceiling - used
+                packings.append(_fractional(gains, order, prices, room))
         return min(packings, key=lambda packing: packing.total)
 
 
@@ -174,14 +169,9 @@ def _offset(terms: Terms) -> float:
 
 def _fractional(gains: Floats, useful: Indices, prices: Floats, room: float) -> _Packing:
     order = useful[np.argsort(prices[useful] / gains[useful], kind="stable")]
-    before = prices[order].cumsum() - prices[order]
-    amounts = np.ones(len(order))
-    np.divide(
-        room - before,
-        prices[order],
-        out=amounts,
-        where=before + prices[order] > room,
-        casting="unsafe",
-    )
-    taken = amounts > 0
-    return _Packing(float(gains[order[taken]] @ amounts[taken]), order[taken], amounts[taken])
+    spent = prices[order].cumsum()
+    whole = int(np.searchsorted(spent, room, side="right"))
+    order, amounts = order[: whole + 1], np.ones(min(whole + 1, len(order)))
+    if whole < len(order):
+        amounts[whole] -= (spent[whole] - room) / prices[order[whole]]
+    return _Packing(float(gains[order] @ amounts), order, amounts)

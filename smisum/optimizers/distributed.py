@@ -96,6 +96,8 @@ def local_cluster(workers: int) -> Any:
         worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         memory_limit=None,
+        # Ctrl-C reaches the workers too, and should end them without a traceback.
+        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_DFL)"],
         silence_logs="CRITICAL",
     )
 

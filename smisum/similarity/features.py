@@ -38,6 +38,11 @@ class FeatureKernel(Kernel):
         tiling = Tiling(self.size, singles, self.device)
         order = tiling.order
         self._singles, self._places = self.device.put(take_rows(singles, order)), np.argsort(order)
+        # The tiling's own index arrays are known by identity, which costs nothing to check.
+        ends = tiling.sizes.cumsum().tolist()
+        runs = map(slice, [0, *ends], ends)
+        self._runs = {id(block): run for block, run in zip(tiling.blocks, runs, strict=True)}
+        self._runs[id(order)] = slice(None)
         return tiling
 
     def restricted(self, sources: Indices, size: int) -> Self:
@@ -54,8 +59,6 @@ class FeatureKernel(Kernel):
     def _single_rows(self, items: Rows) -> Matrix:
         if self._singles is None:
             return self.device.put(self._embedded(items).astype(np.float32))
-        places = self._places[items]
-        is_run = len(places) > 1 and places[-1] - places[0] == len(places) - 1
-        if is_run and (places[1:] > places[:-1]).all():
-            return self._singles[places[0] : places[-1] + 1]
-        return self.device.take_rows(self._singles, places)
+        if (run := self._runs.get(id(items))) is not None:
+            return self._singles[run]
+        return self.device.take_rows(self._singles, self._places[items])

@@ -9,14 +9,15 @@ import numpy as np
 from smisum.compute.arrays import Array, Indices
 from smisum.compute.tiles import run_all, spans
 from smisum.similarity.bands import Band
-from smisum.similarity.tracking import Ends, TrackedSums, track, track_together
+from smisum.similarity.tile_sums import Ends
+from smisum.similarity.tracking import TrackedSums, track, track_together
 
 # Preparing the sums after a third pick costs more than following it does.
 _PICKS = 2
 _FEWEST_ITEMS = 6000
 _FIRST_ROWS = 192
-# After the first rows: the share of the items that go on, and of the rows that judge them.
-_STAGES = ((1 / 12, 1 / 10), (1 / 160, 1))
+# After the first rows: how many items go on, and how many rows judge them, for each √n.
+_STAGES = ((8, 10), (0.7, np.inf))
 
 
 def foresee(band: Band) -> dict[tuple[int, ...], TrackedSums]:
@@ -39,9 +40,9 @@ def _likely_picks(band: Band) -> list[tuple[int, Band]]:
     rows = kernel.tiling.order
     for _ in range(_PICKS):
         items, sums = rows, _sums(band, rows[:: len(rows) // _FIRST_ROWS + 1], rows)
-        for item_share, row_share in _STAGES:
-            items = items[np.argsort(-sums)[: int(item_share * kernel.size) + 1]]
-            sums = _sums(band, rows[:: round(1 / row_share)], items)
+        for item_count, row_count in np.sqrt(kernel.size) * np.array(_STAGES):
+            items = items[np.argsort(-sums)[: int(item_count) + 1]]
+            sums = _sums(band, rows[:: int(len(rows) / row_count) + 1], items)
         # Copies tie, and greedy takes the first.
         item = int(items[sums >= sums.max() * (1 - 1e-6)].min())
         guesses.append((item, band := band.raised_by(np.array([item]))))
