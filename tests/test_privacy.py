@@ -65,6 +65,13 @@ def test_withholding_a_set_does_not_change_the_mathematics(photos):
     assert smisum.select(spec=named.spec, **again).gains == named.gains
 
 
+@pytest.mark.parametrize(("name", "text"), [("rows.txt", "0\n2\n"), ("result.json", "{}")])
+def test_a_list_of_picks_is_not_mistaken_for_a_private_vector(folder, name, text):
+    (folder / name).write_text(text)
+    with pytest.raises(InputError, match="selection=FILE"):
+        smisum.select(np.eye(4, 2), budget=2, private=name)
+
+
 def test_a_headerless_private_file_gets_the_same_columns(folder):
     (folder / "all.csv").write_text("1,2,0\n3,4,0\n5,6,1\n7,9,1\n")
     (folder / "one.csv").write_text("1,2,7\n")

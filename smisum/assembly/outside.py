@@ -12,6 +12,8 @@ from smisum.errors import InputError, counted, listing
 
 def read_outside(source: Source, collection: Collection, roles: Roles) -> Collection:
     """A table's columns are matched by name, so it may have more of them, in any order."""
+    if source.path is not None and source.path.suffix.lower() == ".json":
+        raise _not_features(source)
     if collection.features_are_tags:
         columns = Columns(features=[], tags=collection.tags_column)
         tags = read_collection(source, Roles(columns)).tags
@@ -25,6 +27,9 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
     if _have_same_names(items, collection):
         return _by_name(items, collection.feature_names or [], source.key)
     width = collection.features.shape[1]
+    is_list = items.lines is not None and items.features.shape[1] == 1 < width
+    if is_list and items.features.dtype.kind == "i":
+        raise _not_features(source)
     if items.features.shape == (width, 1) and not (items.feature_names and items.has_header):
         return Collection(name=items.name, features=items.features.T)  # A single vector.
     if items.features.shape[1] != width:
@@ -38,6 +43,13 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
 def tagged_item(tags: list[str], collection: Collection) -> Collection:
     """One item that has exactly these tags."""
     return _with_tags(Tags([tags]), collection, "query.tags")
+
+
+def _not_features(source: Source) -> InputError:
+    return InputError(
+        f"{source.key}: {source.name} looks like a list of picks, not like features. Write "
+        "selection=FILE in a flag, or {selection: FILE} in a spec."
+    )
 
 
 def _with_tags(tags: Tags, collection: Collection, name: str) -> Collection:
