@@ -105,6 +105,12 @@ def test_flags_override_the_spec(cli, table, folder):
     assert (spec["exclude"], spec["given"]) == ({"ids": ["007"]}, {"indices": [3]})
 
 
+def test_rows_of_a_precomputed_table_would_show_private_columns(cli, folder):
+    (folder / "s.csv").write_text("id,a,b\na,1,0\nb,0,1\n")
+    flags = "-k 1 --similarity precomputed --private id=b --format rows"
+    assert "private items' columns" in cli("select", "s.csv", *flags.split(), status=2).stderr
+
+
 def test_a_set_flag_may_be_long(cli):
     rows = ",".join(map(str, range(298)))
     assert sorted(cli("select", PHOTOS, "-k", 5, "--exclude", f"index={rows}").stdout.split()) == [

@@ -242,6 +242,16 @@ def test_a_candidate_that_makes_a_limits_determinant_zero_is_passed_over(points)
     assert 0 not in smisum.select(points, budget=2, limits={"query": 1}, **keys).indices
 
 
+def test_starts_that_cannot_be_used_are_explained(points):
+    barred = {"initial": {"indices": [1]}, "private": {"indices": [1]}}
+    with pytest.raises(InputError, match="initial: none of its items"):
+        smisum.select(points, budget=2, optimizer="local_search", **barred)
+    with pytest.raises(InputError, match="Use auto or local_search"):
+        smisum.select(
+            points, budget=2, optimizer="double_greedy", function={"name": "log_det", "ridge": 0}
+        )
+
+
 def test_appendix_d():
     assert all(row["complement"] < row["generic"] / 2 for row in appendix_d.outliers())
     clusters = [row["Clusters met"] for row in appendix_d.query_limit()]

@@ -86,6 +86,10 @@ WITHOUT_IDS = {
     "savetxt with a header": saved(np.savetxt, VALUES, header="x y z"),
     "savetxt with commas": saved(np.savetxt, VALUES, header="x,y,z", delimiter=","),
     "savetxt with a comment": saved(np.savetxt, VALUES, header="my features, v2", delimiter="\t"),
+    "savetxt with commas and a comment": saved(
+        np.savetxt, VALUES, header="mine, v2", delimiter=","
+    ),
+    "R's row numbers": PLAIN.set_axis(range(1, 6)).to_csv(index_label=False, sep=" "),
     "aligned columns": PLAIN.to_string(index=False),
     "npy": saved(np.save, VALUES),
     "float16": saved(np.save, VALUES.astype("f2")),
@@ -142,6 +146,28 @@ def test_a_column_that_the_spec_uses_is_not_a_feature(read):
     keys = {"function": {"name": "modular", "column": "x"}, "exclude": {"where": {"y": 8}}}
     result = smisum.select("data.csv", budget=2, **keys)
     assert (result.spec["columns"]["features"], result.gains) == (["z"], [4, 2])
+
+
+def test_a_listed_feature_may_also_be_used_in_a_where():
+    keys = {"columns": {"features": ["x", "y"]}, "include": {"where": {"y": 8}}}
+    assert smisum.select(TABLE, budget=1, **keys).indices == [2]
+
+
+def test_a_named_index_can_be_the_ids():
+    frame = PLAIN.set_axis(pd.Index(range(10, 15), name="photo"))
+    result = smisum.select(frame, budget=1, columns={"id": "photo"}, include={"ids": [12]})
+    assert (result.indices, result.spec["columns"]["features"]) == ([2], ["x", "y", "z"])
+
+
+def test_a_vector_saved_as_text_is_one_outside_item(folder):
+    np.savetxt("vector.txt", VALUES[3])
+    assert smisum.select(VALUES, budget=1, query="vector.txt").indices == [3]
+
+
+def test_a_zipped_table_is_named_as_such(folder):
+    TABLE.to_csv("table.csv.zip")
+    with pytest.raises(InputError, match="Unpack it"):
+        smisum.select("table.csv.zip", budget=1)
 
 
 def test_metadata_adds_ids_and_labels(read):
@@ -201,6 +227,7 @@ def test_rows_come_back_as_written(read, form):
         ("x,y\n$5,2\n$6,3\n", r"row 0, column 'x' is '\$5'"),
         (CLEAN + "Total,15,12.875,22.25,\n", "row 5 holds totals"),
         ('id\tnote\tx\na\t"Big\t1\nb\tok\t2\nc\t12"\t3\nd\tok\t4\n', "joins 3 rows"),
+        ("My data, v2\n" + WITHOUT_IDS["no header"], "line 2 has 3 cells where 2"),
         (CLEAN[:-5], "line 6 has 4 cells where 5"),
         (CLEAN.replace("5.125", "5,125"), "line 3 has 6 cells where 5"),
         (CLEAN.replace("label", "label,more"), "line 2 has 5 cells where 6"),

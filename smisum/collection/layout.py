@@ -61,7 +61,8 @@ def detect_layout(data: bytes, name: str, roles: Roles) -> Layout:
     if not sample:
         raise InputError(f"{name}: the file is empty. Give one row for each item.")
     width = _usual_width(sample)
-    titles = list(takewhile(lambda record: _is_title(record, width), sample[:-1]))
+    may_lack_one = _has_unnamed_column([record for record in sample if len(record.cells) == width])
+    titles = list(takewhile(lambda record: _is_title(record, width, may_lack_one), sample[:-1]))
     first, *body = sample[len(titles) :]
     if len(body) > 1 and _groups_columns(first, body[0], roles):
         first, *body = body
@@ -128,12 +129,20 @@ def _header_cells(record: Record) -> list[str]:
     return [first.removeprefix("# "), *rest]
 
 
-def _is_title(record: Record, width: int) -> bool:
+def _has_unnamed_column(rows: list[Record]) -> bool:
+    """R leaves its row names out of the header, and a trailing delimiter makes an empty column."""
+    firsts = [row.cells[0] for row in rows]
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in firsts)
+    are_names = len(set(firsts)) == len(firsts) and 2 * numbers < len(firsts)
+    are_row_numbers = firsts[:2] in (["0", "1"], ["1", "2"]) and all(map(str.isdecimal, firsts))
+    return are_names or are_row_numbers or not any(row.cells[-1] for row in rows)
+
+
+def _is_title(record: Record, width: int, may_lack_one: bool) -> bool:
     cells = _header_cells(record)
     if cells and all(_NUMBER.fullmatch(cell) for cell in cells if cell):
         return False
-    # R leaves the row names' column out of the header.
-    fits = len(cells) == width or len(cells) == width - 1 > 1
+    fits = len(cells) == width or (may_lack_one and len(cells) == width - 1 > 1)
     return not fits or (width > 1 and not any(cells[1:]))
 
 
