@@ -63,4 +63,4 @@ def main() -> None:
         tell("error", f"{error.strerror}. No output file was changed.")
         sys.exit(1)
     finally:
-        gc.freeze()  # So is the last collection, at exit.
+        gc.freeze()  # The process is ending, so a last collection would be time lost.
