@@ -28,7 +28,7 @@ def save_bursts(folder: Path, random: np.random.Generator) -> np.ndarray:
     for number, path in enumerate(scenes):
         scene = Image.open(path).convert("RGB").resize((600, 400))
         for shot in range(20):
-            x, y = random.integers(90), random.integers(60)
+            x, y = random.integers([90, 60]).tolist()
             image = scene.rotate(random.uniform(-3, 3)).crop((x, y, x + 510, y + 340))
             image = ImageEnhance.Brightness(image).enhance(random.uniform(0.85, 1.15))
             image.save(folder / f"{number:02}-{shot:02}.jpg")

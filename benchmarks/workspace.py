@@ -88,7 +88,7 @@ def photo_folder(count: int = 480) -> Path:
             large = np.asarray(Image.open(scene).convert("RGB").resize((4400, 3300)))
             image = Image.fromarray((large + grain).clip(0, 255).astype(np.uint8))
             for number in range(count // len(scenes)):
-                x, y = random.integers(400), random.integers(300)
+                x, y = random.integers([400, 300]).tolist()
                 path = draft / f"{scene.stem}-{number:02}.jpg"
                 image.crop((x, y, x + 4000, y + 3000)).save(path, quality=90)
         draft.rename(folder)

@@ -14,7 +14,7 @@ def scene(seed, size=(320, 240)):
 
 
 def another_shot(image, random):
-    (left, top), (width, height) = random.integers(0, 20, 2), image.size
+    (left, top), (width, height) = random.integers(0, 20, 2).tolist(), image.size
     cropped = image.crop((left, top, left + width - 20, top + height - 20))
     return ImageEnhance.Brightness(cropped).enhance(random.uniform(0.9, 1.1))
 
