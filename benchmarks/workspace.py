@@ -45,6 +45,24 @@ def fashion(kind: str) -> np.ndarray:
     return np.load(path, mmap_mode="r")
 
 
+def banking(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Banking77's ten commonest intents under all-MiniLM-L6-v2, and their labels."""
+    import pandas as pd
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    table = pd.concat(map(pd.read_csv, sorted(folder.glob("*train.csv")) + sorted(folder.glob("*test.csv"))))
+    table = table[table["category"].isin(table["category"].value_counts().index[:10])]
+    name, features = "sentence-transformers/all-MiniLM-L6-v2", []
+    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
+    for texts in np.array_split(table["text"].to_numpy(), 40):
+        tokens = tokenizer(texts.tolist(), padding=True, truncation=True, return_tensors="pt")
+        with torch.inference_mode():
+            states = model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]
+        features.append(torch.nn.functional.normalize(states.sum(dim=1)).numpy())
+    return np.concatenate(features), table["category"].to_numpy()
+
+
 def feature_file(kind: str, size: int) -> Path:
     if not (path := WORK / f"{kind}-{size}.npy").exists():
         random, components = np.random.default_rng(0), fashion("components")

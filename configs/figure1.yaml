@@ -28,10 +28,11 @@ runs:
     references: {summaries: ../sample_data/generated_summaries.json, words: ../sample_data/fashion_tags.csv}
   QB:
     <<: *images
+    mode: smimax
     query: ../sample_data/sneakers.npy
     grid: {diversity.weight: [0, 1]}
   PP:
     <<: *images
     mode: cgmax
-    private: ../sample_data/sneakers.npy
+    private: {features: ../sample_data/sneakers.npy, lookalikes: allow}
     grid: {diversity.weight: [0, 1]}

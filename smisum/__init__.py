@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from smisum.studies.batch import BatchEntry
     from smisum.studies.comparison import Comparison
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Assignments",
     "BatchEntry",

@@ -17,8 +17,9 @@ from smisum.runs.evaluation import run_evaluation, spec_for
 from smisum.runs.measuring import Measures
 from smisum.runs.pairing import run_matching
 from smisum.runs.sampling import run_sampling
-from smisum.runs.selecting import open_job, require_runnable, run_selection
-from smisum.spec.load import Override, SpecLike, load_spec
+from smisum.runs.selecting import open_job, require_runnable, solve
+from smisum.spec.load import Override, SpecLike, load_spec, read_spec
+from smisum.spec.schema import NESTED_KEYS
 from smisum.studies.batch import BatchEntry, run_batch
 from smisum.studies.compare import run_comparison
 from smisum.studies.comparison import Comparison
@@ -47,9 +48,10 @@ def select(
     Raises:
         InputError: The input is bad. The message names the place and the fix.
     """
-    loaded = load_spec(spec, _overrides(features, keys))
+    loaded = load_spec(written := read_spec(spec), _overrides(features, keys))
     require_runnable(loaded)
-    return run_selection(loaded, read_items(loaded, progress), progress)
+    with open_job(loaded, read_items(loaded, progress)) as job:
+        return solve(job, progress, written)
 
 
 def evaluate(
@@ -80,7 +82,7 @@ def assign(
 ) -> Assignments:
     """The pick that stands for each item, and the picks' weights. Arguments as for `evaluate`."""
     picks = read_selection(as_source(selection, "selection", Path.cwd()))
-    loaded = spec_for(picks, spec, _overrides(features, keys))
+    loaded = spec_for(picks, spec, _overrides(features, keys), keeps_private=True)
     with open_job(loaded, read_items(loaded)) as job:
         return assigning.assign(job, picks.rows(job.collection))
 
@@ -89,7 +91,7 @@ def report(result: Result, features: Any = None, /, **keys: Any) -> str:
     """A result as a self-contained HTML page. Pass what its spec lacks, such as `private`."""
     from smisum.reports.page.render import render_page
 
-    loaded = load_spec(result.spec | ({} if features is None else {"features": features}) | keys)
+    loaded = load_spec({"format": result.format, "spec": result.spec}, _overrides(features, keys))
     with open_job(loaded, read_items(loaded)) as job:
         return render_page(result, job)
 
@@ -186,4 +188,5 @@ def compare(
 
 def _overrides(features: Any, keys: dict[str, Any]) -> list[Override]:
     keys = keys if features is None else keys | {"features": features}
-    return [(key, value) for key, value in keys.items() if value is not None]
+    given = [(NESTED_KEYS.get(key, key), x) for key, x in keys.items() if x is not None]
+    return sorted(given, key=lambda override: override[0] in NESTED_KEYS.values())

@@ -31,10 +31,3 @@ def listing(names: Iterable[str], most: int = 20) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
-def shareable(message: str | None) -> str | None:
-    """For a file that others may see. An error about the private set can name its items."""
-    if message is not None and message.startswith("private"):
-        return "private: this set could not be resolved. Standard error had the details."
-    return message

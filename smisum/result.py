@@ -6,8 +6,7 @@ import msgspec
 
 from smisum.optimizers.guarantees import Guarantee
 from smisum.optimizers.problem import StopReason
-
-FORMAT = 1
+from smisum.spec.migration import RESULT_FORMAT
 
 
 class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -38,12 +37,21 @@ class Usage(msgspec.Struct):
     limit: float
 
 
+class InHand(msgspec.Struct, kw_only=True):
+    """What a run was given, for a later round to bring along."""
+
+    indices: list[int]
+    ids: list[str] | None
+    features: list[str]
+    """The files of outside items."""
+
+
 def pretty_json(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
 
 
 class _Document(msgspec.Struct, kw_only=True):
-    format: int = FORMAT
+    format: int = RESULT_FORMAT
 
     def to_dict(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
@@ -68,6 +76,7 @@ class Result(_Document, kw_only=True):
     """The optimizer that ran, which `auto` chooses."""
     guarantee: Guarantee | None
     upper_bound: float | None = None
+    given: InHand | None = None
     spec: dict[str, Any]
 
 
@@ -77,8 +86,8 @@ class Samples(_Document, kw_only=True):
     samples: list[list[int]]
     ids: list[list[str]] | None
     log_probabilities: list[float]
-    marginals: list[float]
-    """Each item's chance of being in a draw."""
+    marginals: list[float] | None
+    """Each item's chance of being in a draw. None with a private set, which zeros would mark."""
     expected_size: float
     notes: list[str]
     spec: dict[str, Any]

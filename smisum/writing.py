@@ -1,14 +1,18 @@
 """Files, written whole or not at all, and never over an input."""
 
+import codecs
 import os
+import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from smisum.errors import InputError
 
 _STANDARD_INPUT = Path("/dev/stdin")
+_BEGINNING = 4096
 
 
 class Input(Protocol):
@@ -57,6 +61,31 @@ def prepare_folder(folder: Path) -> None:
         ) from None
     if not os.access(folder, os.W_OK):
         raise InputError(f"{folder}: there is no permission to write there. Choose another place.")
+
+
+def require_own(path: Path, beginning: bytes) -> None:
+    """Refuse to replace a file, whose name the user did not choose, unless it begins like ours."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if not re.match(beginning, file.read(_BEGINNING).removeprefix(codecs.BOM_UTF8)):
+                raise InputError(
+                    f"{path}: smisum did not write it. Move it, or use another folder."
+                )
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Refuse a folder that another run is writing to. A run that is killed lets go of it too."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(folder / ".smisum-lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"{folder}: another smisum run is writing there. Wait for it, or use another folder."
+        ) from None
+    with held:
+        yield
 
 
 def write_whole(files: Mapping[Path, str | bytes]) -> None:

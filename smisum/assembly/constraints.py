@@ -56,7 +56,7 @@ def _groups(grouping: Grouping, job: Job) -> Groups:
     )
     available = groups.count(job.sets.pickable)
     if len(short := np.flatnonzero(available < groups.least)):
-        is_secret = job.sets.is_private[group_of == short[0]].all()
+        is_secret = job.privacy.is_barred[group_of == short[0]].all()
         raise InfeasibleError(
             f"{groups.key}: {'one value' if is_secret else repr(values[short[0]])} has "
             f"{counted(available[short[0]], 'item')} that can be picked. Lower min."

@@ -26,6 +26,8 @@ class ViewGround:
     """The spec's own collection, whichever features the view has."""
     budget: int
     strengths: Mapping[str, float]
+    item_weights: Floats | None = None
+    """How much each row of the whole collection counts."""
     rows: Indices | None = None
     weights: Floats | None = None
     """How many rows each of those stands for."""
@@ -61,18 +63,42 @@ class ViewGround:
         return self._placed(self._nonnegative(user, symmetric=symmetric))
 
     def steering(self, user: str) -> Steering:
-        space, own = self.view.space, self._originals
-        query, private = (
-            space.originals(key) if key in space.indices else as_indices()
-            for key in ("query", "private")
-        )
-        if not len(query):
-            raise InputError(f"function: {user} needs a query. Give one, or use another function.")
+        space, own, query = self.view.space, self._originals, self._query(user)
+        private = space.originals("private") if "private" in space.indices else as_indices()
         whole = self._nonnegative(user, symmetric=False).unpruned
         kernel = whole.restricted(np.concatenate([own, query, private]), self.size)
         places = np.split(len(own) + np.arange(len(query) + len(private)), [len(query)])
         strengths = self.strengths.get("query", 1), self.strengths.get("private", 1)
         return Steering(kernel, places[0], places[1], *strengths)
+
+    def relevance(self, user: str) -> Floats:
+        self._query(user)
+        if not (breadth := self.strengths.get("query", 1)):
+            raise InputError(f"query.strength: at 0, nothing is relevant to {user}. Raise it.")
+        whole = self.view.relevance(breadth)
+        return whole if self.rows is None else whole[self.rows]
+
+    @property
+    def private(self) -> Indices:
+        space = self.view.space
+        sets = space.indices if self.rows is None else space.localized(self.rows)[1]
+        return sets.get("private", as_indices())
+
+    @property
+    def total_weight(self) -> float:
+        return self.size if (weights := self._row_weights) is None else float(weights.sum())
+
+    @property
+    def _row_weights(self) -> Floats | None:
+        if self.item_weights is None:
+            return self.weights
+        own = self.item_weights if self.rows is None else self.item_weights[self.rows]
+        return own if self.weights is None else own * self.weights
+
+    def _query(self, user: str) -> Indices:
+        if not len(self.view.space.indices.get("query", ())):
+            raise InputError(f"function: {user} needs a query. Give one, or use another function.")
+        return self.view.space.originals("query")
 
     def semidefinite_kernel(self, user: str) -> Kernel:
         kernel = self.view.kernel
@@ -92,12 +118,7 @@ class ViewGround:
         own = self.view.collection
         holder = own if find_column(name, own.metadata) else self.metadata
         numbers = holder.numbers(name, "function")
-        appended = [
-            numbers[members.inside] if members.outside is None else np.full(len(members), outside)
-            for members in self.view.space.appended.values()
-        ]
-        whole = np.concatenate([numbers, *appended])
-        return whole if self._sources is None else whole[self._sources]
+        return np.append(numbers, outside).take(self._originals, mode="clip")
 
     def feature_weights(self, weights: Weights) -> Floats:
         collection = self.view.collection
@@ -135,9 +156,7 @@ class ViewGround:
         kernel = self.view.space.strengthen(kernel, self.strengths)
         if self._sources is not None:
             kernel = kernel.restricted(self._sources, self.size)
-        if self.weights is not None:
-            kernel.weights = self.weights
-        return kernel
+        return kernel if (weights := self._row_weights) is None else kernel.weighted(weights)
 
     def _is_unchecked(self, check: str) -> bool:
         """A check reads all the data, and under `per` a function is built once for each class."""

@@ -2,16 +2,19 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec.structs import replace
 
 from smisum.assembly.ground import ViewGround
 from smisum.assembly.job import WHOLE, Job, Part
+from smisum.assembly.shares import TermBuilder, weights_for, with_numeric_weights
 from smisum.assembly.space import Space
-from smisum.assembly.terms import build_term
+from smisum.assembly.terms import build_function, build_term
 from smisum.assembly.view import View
 from smisum.compute.arrays import Floats, Indices, group_positions
+from smisum.errors import InputError
 from smisum.functions.base import SetFunction
 from smisum.functions.facility_location import FacilityLocationSettings
 from smisum.functions.mixture import Mixture
@@ -19,9 +22,12 @@ from smisum.functions.separable import Separable
 from smisum.measures.conditional import conditional_gain
 from smisum.modes import objectives
 from smisum.modes.objectives import Focus
-from smisum.spec.terms import Diversity, has_own_views, leaves
+from smisum.optimizers.shares import served_shares
+from smisum.spec.shares import share
+from smisum.spec.terms import AnyFunction, Diversity, has_own_views, leaves
 
 _STRENGTH_RETREATS = 6
+_JUDGED_PICKS = 12
 
 
 class Objective:
@@ -31,12 +37,28 @@ class Objective:
         self._classes = (
             None if per is None else group_positions(job.collection.codes(per, "per")[0])
         )
+        job.function = with_numeric_weights(job, job.function, self._term_of)
         self.function = job.build_function()
         """f, on the whole collection."""
         self._diversity = self._completed_diversity()
         self._build_term()
         self._ease_default_strength()
-        self.total = self._combined(self._term, lambda: self._within_classes(self._diversity_on))
+        self._weight = self._diversity_weight()
+        self.total = self._combined(self._term, lambda: self._overview)
+
+    @cached_property
+    def _overview(self) -> SetFunction:
+        """g, on the whole collection."""
+        return self._within_classes(self._diversity_on)
+
+    def share_of_own_term(self, picks: Indices) -> float | None:
+        """How much of a summary serves the query or the private set, beside a plain λ·g."""
+        is_plain = self._mode in ("smimax", "cgmax", "csmimax") and not self._asks_for_share
+        if not is_plain or self._term is None or not self._weight or self.is_blind:
+            return None
+        terms = [(1.0, self._term), (self._weight, self._overview)]
+        shares = served_shares(terms, picks, self._job.sets.pickable, _JUDGED_PICKS)
+        return float(shares[0]) if shares.any() else None
 
     def on_sample(self, rows: Indices, weights: Floats) -> SetFunction:
         part = Part(rows, weights)
@@ -46,7 +68,7 @@ class Objective:
     def _combined(
         self, term: SetFunction | None, diversity: Callable[[], SetFunction]
     ) -> SetFunction:
-        weight = self._job.spec.diversity_weight - self._absorbs_diversity
+        weight = self._weight - self._absorbs_diversity
         if term is not None and not weight:
             return term
         parts = [] if term is None else [(1.0, term)]
@@ -56,7 +78,7 @@ class Objective:
     def is_zero(self) -> bool:
         if self._term is not None and not self.is_blind:
             return False
-        return not self._job.spec.diversity_weight or self._vanishes(self.total)
+        return not self._weight or self._vanishes(self.total)
 
     def focus(self, rows: Indices | None = None) -> Focus:
         job = self._job
@@ -87,12 +109,19 @@ class Objective:
 
     def _term_on(self, part: Part) -> SetFunction:
         function = self.function if part.rows is None else self._job.build_function(part)
+        return self._measure(function, part, absorbs=self._absorbs_diversity)
+
+    def _term_of(self, settings: AnyFunction, part: Part) -> SetFunction:
+        job = self._job
+        return self._measure(build_function(settings, job.ground(part=part), job.spec)[0], part)
+
+    def _measure(self, function: SetFunction, part: Part, *, absorbs: bool = False) -> SetFunction:
         focus = self.focus(part.rows)
         match self._mode:
             case "complement":
                 return objectives.complement(function, focus)
             case "nsmimax":
-                return objectives.avoidance(function, focus, plus_function=self._absorbs_diversity)
+                return objectives.avoidance(function, focus, plus_function=absorbs)
             case "scsk":
                 return objectives.information(function, focus.without_query())
         return objectives.information(function, focus)
@@ -105,7 +134,7 @@ class Objective:
     def _ease_default_strength(self) -> None:
         """Where all items are alike, the default ν makes every one of them a look-alike."""
         job, strengths = self._job, self._job.strengths
-        if not (job.wants_lookalikes_out and self.is_blind and strengths["private"] > 1):
+        if not (job.has_default_strength and self.is_blind and strengths["private"] > 1):
             return
         for _ in range(_STRENGTH_RETREATS):
             strengths["private"] = (1 + strengths["private"]) / 2
@@ -121,23 +150,41 @@ class Objective:
     def _completed_diversity(self) -> Diversity:
         job = self._job
         term = replace(job.spec.diversity or Diversity(), weight=job.spec.diversity_weight)
-        if term.weight:
+        self._asks_for_share = isinstance(term.weight, str)
+        if share(job.spec.diversity_weight):
             # More of an information about the query would add no diversity.
             is_focused = any(leaf.answers_query for leaf in leaves(job.function))
             default = FacilityLocationSettings() if is_focused else job.function
             term = replace(term, function=term.function or default)
             self._diversity_view = self._view_for(term)
+
+            def build(function: AnyFunction, part: Part) -> SetFunction:
+                own = replace(term, function=function)
+                return build_term(own, self._diversity_ground(part), job.spec)[0]
+
+            term = replace(
+                term, function=with_numeric_weights(job, term.function or default, build)
+            )
             self._whole_diversity, term = build_term(term, self._diversity_ground(WHOLE), job.spec)
-        job.spec = replace(job.spec, diversity=term)
         return term
+
+    def _diversity_weight(self) -> float:
+        job = self._job
+        weight = share(job.spec.diversity_weight)
+        if self._asks_for_share and weight:
+            if self._term is None:
+                raise InputError("diversity: in scsk it is the only term. Give it a plain weight.")
+            builders: list[TermBuilder] = [partial(self._term_of, job.function), self._diversity_on]
+            weight = weights_for(job, builders, [1 - weight, weight], "diversity")[1]
+        job.spec = replace(job.spec, diversity=replace(self._diversity, weight=weight))
+        return weight
 
     def _view_for(self, term: Diversity) -> View:
         """g sees neither the query nor the private set, so it needs no features for them."""
         job, view = self._job, self._job.view
         if not (job.space.appended.keys() - {"given"} and has_own_views(term)):
             return view
-        space = Space(len(job.collection), {"given": job.sets.members["given"]}, copied=())
-        return View(job.collection, space, view.scale, view.similarity)
+        return view.in_space(Space(len(job.collection), {"given": job.sets.members["given"]}))
 
     def _diversity_ground(self, part: Part) -> ViewGround:
         return dataclasses.replace(self._job.ground(self._diversity_view, part), strengths={})

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from smisum.collection.collection import Collection
+from smisum.collection.collection import Collection, as_text
 from smisum.collection.columns import Columns, Roles, find_column
 from smisum.collection.source import Source
 from smisum.collection.tags import Tags
@@ -40,13 +40,19 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
     if is_list and items.features.dtype.kind == "i":
         raise _not_features(source)
     if items.features.shape == (width, 1) and not (items.feature_names and items.has_header):
-        return Collection(name=items.name, features=items.features.T)  # A single vector.
+        return Collection(name=items.name, features=items.features.T, source=source)  # One vector.
     if items.features.shape[1] != width:
         raise InputError(
             f"{source.key}: {items.name} has {counted(items.features.shape[1], 'feature')} a row, "
             f"and {collection.name} has {width:,}. Make both in the same way."
         )
     return items
+
+
+def ids_of_outside(items: Collection, collection: Collection) -> list[str]:
+    """From their column that has the name of the collection's ids, or else their own ids."""
+    column = find_column(collection.id_column or "", items.metadata)
+    return (items.ids or []) if column is None else as_text(items.metadata[column])
 
 
 def tagged_item(tags: list[str], collection: Collection) -> Collection:

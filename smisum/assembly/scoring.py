@@ -31,7 +31,7 @@ class Scorer:
         if self.references:
             scores = vrouge(picks, self.references, self._count_words)
             metrics.vrouge, metrics.vrouge_precision = scores
-        return metrics
+        return self._job.privacy.public_metrics(metrics)
 
     def agreement(self, position: int) -> Vrouge:
         """One reference's VROUGE against the others."""
@@ -46,6 +46,7 @@ class Scorer:
         collection = self._job.collection
         if collection.label_column is None:
             return None
+        public = picks[~self._job.privacy.is_private[picks]]
         return dict(
-            Counter(as_text(collection.metadata[collection.label_column][picks])).most_common()
+            Counter(as_text(collection.metadata[collection.label_column][public])).most_common()
         )

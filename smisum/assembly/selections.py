@@ -10,12 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from smisum.assembly.lookup import rows_at, rows_named
+from smisum.assembly.lookup import Discretion, rows_at, rows_named
+from smisum.assembly.reading import read_items
 from smisum.collection.collection import Collection
 from smisum.collection.source import Source
+from smisum.compute import arrays
 from smisum.compute.arrays import Indices
 from smisum.errors import InputError
+from smisum.images.files import identity
 from smisum.result import Result
+from smisum.spec.load import load_spec
+from smisum.spec.migration import migrated_spec
+
+# An id such as {3F2504E0-4F89} starts with a brace too.
+_JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
+_READING_KEYS = ("features", "metadata", "model", "columns")
 
 
 @dataclass(frozen=True)
@@ -28,8 +37,29 @@ class Selection:
     spec: Mapping[str, Any] = field(default_factory=dict)
     blocks: list[list[Any]] | None = None
     are_lines: bool = False
+    given: list[dict[str, Any]] = field(default_factory=list)
+    """The sets that a result was given, as a spec would write them."""
 
-    def rows(self, collection: Collection) -> Indices:
+    def require_same_rows(self, collection: Collection) -> None:
+        """Refuse a result's row numbers if its own feature file has other rows there."""
+        is_by_number = self.ids is None or collection.ids is None
+        if not (is_by_number and self.entries and isinstance(self.spec.get("features"), str)):
+            return
+        try:
+            spec = load_spec({key: self.spec.get(key) for key in _READING_KEYS})
+            if spec.features is None or not _is_another_file(spec.features, collection.source):
+                return
+            own = read_items(spec)
+            rows = listed_rows(self.entries, own, self.name)
+        except InputError:  # The file is gone or has changed, so it says nothing.
+            return
+        if rows.max() >= len(collection) or not _are_alike(own, collection, rows):
+            raise InputError(
+                f"{self.name}: its row numbers are those of {own.name}, and {collection.name} has "
+                "other rows there. Give both files ids, or list the indices in a plain file."
+            )
+
+    def rows(self, collection: Collection, discretion: Discretion = Discretion()) -> Indices:
         if self.blocks is not None:
             raise InputError(f"{self.name}: this is a partition, not a list of picks.")
         entries = self.entries
@@ -45,7 +75,7 @@ class Selection:
             entries = [
                 line.strip() if collection.row_of(line) is None else line for line in entries
             ]
-        rows = listed_rows(entries, collection, self.name)
+        rows = listed_rows(entries, collection, self.name, discretion)
         _, firsts = np.unique(rows, return_index=True)
         if len(firsts) < len(rows):
             repeat = np.delete(np.arange(len(rows)), firsts)[0]
@@ -57,14 +87,16 @@ def read_selection(source: Source) -> Selection:
     content = source.data
     if content is None:
         text = source.read_text()
-        if not (text.lstrip().startswith("{") or source.name.lower().endswith(".json")):
+        if not (_JSON_OBJECT.match(text) or source.name.lower().endswith(".json")):
             return _from_text(text, source.name)
         content = source.parse_json(text)
-    match content.to_dict() if isinstance(content, Result) else content:
-        case {"blocks": list(blocks), "spec": dict(spec)} if all(type(b) is list for b in blocks):
-            return Selection(source.name, [], spec=spec, blocks=blocks)
-        case {"indices": list(indices), "ids": list() | None as ids, "spec": dict(spec)}:
-            return Selection(source.name, indices, ids, spec)
+    content = content.to_dict() if isinstance(content, Result) else content
+    match content:
+        case {"blocks": list(blocks), "spec": dict()} if all(type(b) is list for b in blocks):
+            return Selection(source.name, [], spec=migrated_spec(content), blocks=blocks)
+        case {"indices": list(indices), "ids": list() | None as ids, "spec": dict()}:
+            spec = migrated_spec(content)
+            return Selection(source.name, indices, ids, spec, given=_given(content, spec))
         case {"indices": [*entries]} | {"ids": [*entries]}:
             return Selection(source.name, entries)
     if isinstance(content, Iterable) and not isinstance(content, Mapping):
@@ -72,13 +104,44 @@ def read_selection(source: Source) -> Selection:
     raise InputError(f"{source.name}: give a result of `smisum select`, or one id a line.")
 
 
-def listed_rows(entries: Any, collection: Collection, place: str) -> Indices:
+def listed_rows(
+    entries: Any, collection: Collection, place: str, discretion: Discretion = Discretion()
+) -> Indices:
     """Whole numbers are indices, and text is ids."""
     if all(isinstance(entry, Integral) and not isinstance(entry, bool) for entry in entries):
-        return rows_at(entries, collection, place)
+        return rows_at(entries, collection, place, discretion)
     if all(isinstance(entry, str) for entry in entries):
-        return rows_named(list(entries), collection, place)
+        return rows_named(list(entries), collection, place, discretion)
     raise InputError(f"{place}: list either indices (whole numbers) or ids (text).")
+
+
+def _given(result: Mapping[str, Any], spec: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Format 1 has them only in its spec, where they depend on files that may have changed."""
+    match result.get("given"):
+        case {"indices": indices, "ids": ids, "features": list(paths)}:
+            picks = {
+                "indices": indices,
+                "ids": ids,
+                "spec": {x: spec.get(x) for x in _READING_KEYS},
+            }
+            return [{"selection": picks}, *({"features": path} for path in paths)]
+    return [spec["given"]] if isinstance(spec.get("given"), dict) else []
+
+
+def _is_another_file(source: Source, other: Source | None) -> bool:
+    if source.path is None:
+        return False
+    return other is None or other.path is None or identity(source.path) != identity(other.path)
+
+
+def _are_alike(first: Collection, second: Collection, rows: Indices) -> bool:
+    """To within what saving the rows in another format does to them."""
+    if first.features.shape[1] != second.features.shape[1]:
+        return False
+    both = arrays.stack([first.features[rows], second.features[rows]]).astype(float)
+    ours, theirs = both[: len(rows)], both[len(rows) :]
+    # Column by column, so that a large one cannot hide the others.
+    return bool((abs(ours - theirs).sum(axis=0) <= 0.01 * abs(ours).sum(axis=0)).all())
 
 
 def _from_text(text: str, name: str) -> Selection:

@@ -5,38 +5,36 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from smisum.assembly.sets import Members
+from smisum.assembly.members import Members
 from smisum.compute.arrays import Indices
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.strengths import Strengthened
 
 
 class Space:
-    """A set of rows whose strength is not 1 is `copied`: it takes part as outside copies of them.
+    """A set whose strength is not 1 is `copied`: its rows take part as outside copies of them.
 
     A query item can then be picked at its ordinary similarity while the query is strengthened.
     """
 
-    def __init__(self, size: int, sets: Mapping[str, Members], copied: Container[str]) -> None:
+    def __init__(self, size: int, sets: Mapping[str, Members], copied: Container[str] = ()) -> None:
         self.indices: dict[str, Indices] = {}
         self.appended: dict[str, Members] = {}
+        originals = [np.arange(size)]
         self._size = extent = size
         for key, members in sets.items():
-            if members.outside is None and key not in copied:
-                self.indices[key] = members.inside
-            else:
-                self.indices[key] = np.arange(extent, extent + len(members))
-                self.appended[key] = members
-                extent += len(members)
+            appended = members if key in copied else Members(outside=members.outside)
+            places = np.arange(extent, extent := extent + len(appended))
+            self.indices[key] = places if key in copied else np.append(members.inside, places)
+            if len(appended):
+                self.appended[key] = appended
+                originals += [appended.inside, places[len(appended.inside) :]]
+        self.every_original: Indices = np.concatenate(originals)
+        """For each index, itself; or for a copy, the row that it copies."""
 
     def originals(self, key: str) -> Indices:
         """A set's indices, with the rows themselves in place of their copies."""
-        members = self.appended.get(key)
-        return members.inside if members and members.outside is None else self.indices[key]
-
-    @property
-    def every_original(self) -> Indices:
-        return np.concatenate([np.arange(self._size), *map(self.originals, self.appended)])
+        return self.every_original[self.indices[key]]
 
     def localized(self, rows: Indices) -> tuple[Indices, dict[str, Indices]]:
         """An index space in which only these rows are the collection, and other sets are outside.

@@ -14,7 +14,7 @@ from smisum.functions.base import SetFunction
 from smisum.functions.mixture import Mixture
 from smisum.readers.read import read_collection
 from smisum.spec.schema import Spec
-from smisum.spec.terms import AnyFunction, MixtureSettings, Term
+from smisum.spec.terms import AnyFunction, MixtureSettings, Term, has_shares
 
 SomeTerm = TypeVar("SomeTerm", bound=Term)
 
@@ -26,8 +26,10 @@ def build_function(
     if not isinstance(settings, MixtureSettings):
         settings = settings.completed(ground)
         return settings.build(ground), settings
+    if has_shares(settings):
+        raise InputError("function: a weight can be a share only of a summary. Write a number.")
     built = [build_term(part, ground, spec) for part in settings.parts]
-    mixture = Mixture([(part.weight, function) for function, part in built])
+    mixture = Mixture([(float(part.weight), function) for function, part in built])
     return mixture, replace(settings, parts=[part for _, part in built])
 
 

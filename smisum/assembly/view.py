@@ -1,5 +1,6 @@
 """One way of seeing the items: features, a scale and a similarity."""
 
+import copy
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -8,14 +9,15 @@ from smisum.assembly.space import Space
 from smisum.collection.collection import Collection
 from smisum.collection.scaling import Scale, Scaler
 from smisum.compute import arrays
-from smisum.compute.arrays import Matrix
+from smisum.compute.arrays import Floats, Indices, Matrix
 from smisum.compute.points import Points
 from smisum.errors import InputError
-from smisum.similarity.cosine import CosineSettings
+from smisum.similarity.cosine import Cosine, CosineSettings
 from smisum.similarity.kernel import Kernel, SimilaritySettings
 from smisum.similarity.knn import KnnSettings
 from smisum.similarity.precomputed import PrecomputedSettings
 from smisum.similarity.rbf import RbfSettings
+from smisum.similarity.walk import relevance_weights
 
 _FEWEST_COLUMNS_FOR_ANGLES = 16
 
@@ -35,6 +37,7 @@ class View:
         self.collection, self.space, self.is_local = collection, space, is_local
         self.term_views: dict[object, View] = {}
         self.passed_checks: set[str] = set()
+        self._relevance: Floats | None = None
         self._scaler = Scaler(collection.features)
         self.is_precomputed = isinstance(similarity, PrecomputedSettings)
         if self.is_precomputed:
@@ -45,9 +48,21 @@ class View:
             similarity = replace(similarity, base=self._automatic_similarity())
         self.similarity = similarity.completed(self.scaled_points, is_local=is_local)
 
+    def in_space(self, space: Space) -> "View":
+        """The same view, with other outside items."""
+        view = copy.copy(self)
+        view.space, view.term_views, view.passed_checks = space, {}, set()
+        view._relevance = None
+        for name in self.__dict__:
+            if isinstance(getattr(View, name, None), cached_property):
+                delattr(view, name)
+        if self.is_precomputed:
+            view._check_precomputed(self.scale)
+        return view
+
     @property
     def outside_sets(self) -> list[Collection]:
-        return [items for members in self.space.appended.values() if (items := members.outside)]
+        return [items for members in self.space.appended.values() for items in members.outside]
 
     @cached_property
     def _outside_rows(self) -> Matrix | None:
@@ -69,6 +84,25 @@ class View:
     @cached_property
     def kernel(self) -> Kernel:
         return self.similarity.build(self.scaled_points)
+
+    @cached_property
+    def unpruned_kernel(self) -> Kernel:
+        """With every similarity, where the kernel keeps only neighbours'."""
+        if isinstance(self.similarity, KnnSettings) and self.similarity.base is not None:
+            return self.similarity.base.build(self.scaled_points)
+        return self.kernel
+
+    def coordinates(self, items: Indices) -> Matrix:
+        """Their rows as the similarity sees them: scaled, and under cosine at unit length."""
+        kernel = self.unpruned_kernel
+        return kernel.directions(items) if type(kernel) is Cosine else self.scaled_points[items]
+
+    def relevance(self, breadth: float) -> Floats:
+        """How much each row of the collection has to do with the query."""
+        if self._relevance is None:
+            query = self.space.originals("query")
+            self._relevance = relevance_weights(self.unpruned_kernel, query, breadth)
+        return self._relevance
 
     def _automatic_scale(self) -> Scale:
         # Tags, embeddings, sparse counts and similarities have no units to mix.

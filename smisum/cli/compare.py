@@ -30,6 +30,7 @@ def compare(
     settings: options.Settings = None,
     query: options.Query = None,
     private: options.Private = None,
+    lookalikes: options.Lookalikes = None,
     model: options.Model = None,
     similarity: options.Similarity = None,
     scale: options.Scale = None,

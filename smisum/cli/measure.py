@@ -34,6 +34,7 @@ def measure(
     output: options.Output = None,
     output_format: options.TableOrJson = None,
     function: options.Function = None,
+    item_weight: options.ItemWeight = None,
     model: options.Model = None,
     similarity: options.Similarity = None,
     scale: options.Scale = None,

@@ -40,7 +40,7 @@ def _completer(topic: str) -> Callable[[str], list[str]]:
     return complete
 
 
-# Each flag is a list, so that a repeat can be refused. Otherwise the last one would win unseen.
+# Each flag is a list, so that the last of a repeat does not win unseen. Sets unite; others refuse.
 _Values = list[str] | None
 
 Features = Annotated[
@@ -77,7 +77,9 @@ Scale = Annotated[_Values, _key("scale", "NAME", _METHOD, "auto, none, center or
 Mode = Annotated[
     _Values, _key("mode", "NAME", _METHOD, "generic, complement, smimax, nsmimax, scsk, ...")
 ]
-Diversity = Annotated[_Values, _key("diversity", "WEIGHT", _METHOD, "The weight of the term g.")]
+Diversity = Annotated[
+    _Values, _key("diversity", "SHARE", _METHOD, "How much overview to mix in, as in 30%; or λ.")
+]
 Optimizer = Annotated[
     _Values, _key("optimizer", "NAME", _METHOD, "auto, stochastic, local_search, random, ...")
 ]
@@ -107,7 +109,15 @@ Samples = Annotated[_Values, _key("samples", "N", None, "How many draws; 1 by de
 Kernel = Annotated[
     _Values, _key("kernel", "NAME", _METHOD, "The similarity is L (likelihood) or K (marginal).")
 ]
-Quality = Annotated[_Values, _key("quality", "COLUMN", _METHOD, "Scores that weight the items.")]
+Quality = Annotated[
+    _Values, _key("quality", "COLUMN", _METHOD, "Favour the items that score higher in it.")
+]
+ItemWeight = Annotated[
+    _Values, _key("item-weight", "COLUMN", _METHOD, "How much each item counts.")
+]
+Lookalikes = Annotated[
+    _Values, _key("lookalikes", "CHOICE", _SETS, "bar or allow what looks like a private item.")
+]
 
 
 class _ListFormat(StrEnum):

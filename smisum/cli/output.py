@@ -63,7 +63,9 @@ class Destination:
         write_whole(files)
         if on_terminal and self._shown_format != "table":
             shown = for_terminal(shown, keep_layout=True)
-        sys.stdout.buffer.write(shown.encode(errors="surrogateescape"))
+        unwritten = memoryview(shown.encode(errors="surrogateescape"))
+        while unwritten:  # An unbuffered stream may take only a part.
+            unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
         sys.stdout.flush()
         for note in notes:
             tell("note", note)

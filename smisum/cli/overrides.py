@@ -12,6 +12,7 @@ from smisum.errors import InputError
 
 if TYPE_CHECKING:
     from smisum.collection.source import Source
+    from smisum.spec.load import Written
     from smisum.spec.schema import Spec
 
 _SELECTORS = {"id": "ids", "ids": "ids", "index": "indices", "indices": "indices", "tags": "tags"}
@@ -26,13 +27,16 @@ def spec_file(config: list[Path] | None) -> Path | None:
 
 
 def checked_spec(
-    parameters: dict[str, Any], destination: Destination, first: Iterable[tuple[str, Any]] = ()
+    parameters: dict[str, Any],
+    destination: Destination,
+    first: Iterable[tuple[str, Any]] = (),
+    written: "Written | None" = None,
 ) -> "Spec":
     """The spec that the flags describe, once it is known that the output spares its inputs."""
     from smisum.spec.load import load_spec
 
     path = spec_file(parameters["config"])
-    spec = load_spec(path, [*first, *overrides(parameters)])
+    spec = load_spec(written or path, [*first, *overrides(parameters)])
     destination.check(inputs_of(spec, path))
     return spec
 
@@ -47,15 +51,18 @@ def inputs_of(spec: "Spec", path: Path | None) -> list["Source"]:
 
 def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
     """The flags that are named after spec keys, and then each `--set`."""
-    from smisum.spec.schema import Spec
+    from smisum.spec.schema import NESTED_KEYS, Spec
 
     found = [] if parameters.get("features") is None else [("features", parameters["features"])]
-    for key in Spec.__struct_fields__:
+    for key in (*Spec.__struct_fields__, *NESTED_KEYS):
         if parameters.get(key) is True:
             found.append((key, "true"))
+        elif key in _SET_FLAGS and (texts := parameters.get(key)):
+            sets = [_item_set(text, f"--{key}") for text in texts]
+            found.append((key, sets[0] if len(sets) == 1 else {"union": sets}))
         elif key != "features":
-            parse = _item_set if key in _SET_FLAGS else _value
-            found += [(key, parse(text, f"--{key}")) for text in parameters.get(key) or ()]
+            values = (_value(text, f"--{key}") for text in parameters.get(key) or ())
+            found += [(NESTED_KEYS.get(key, key), value) for value in values]
     for assignment in parameters.get("settings") or ():
         key, equals, text = assignment.partition("=")
         if not equals:

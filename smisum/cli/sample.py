@@ -28,6 +28,7 @@ def sample(
     output: options.Output = None,
     output_format: options.ListFormat = None,
     private: options.Private = None,
+    lookalikes: options.Lookalikes = None,
     include: options.Include = None,
     exclude: options.Exclude = None,
     kernel: options.Kernel = None,

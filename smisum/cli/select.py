@@ -9,7 +9,7 @@ import typer
 
 from smisum.cli import options
 from smisum.cli.output import Destination
-from smisum.cli.overrides import checked_spec
+from smisum.cli.overrides import checked_spec, spec_file
 from smisum.cli.progress import progress_bar
 from smisum.errors import InputError
 
@@ -68,6 +68,7 @@ def select(
     ] = False,
     query: options.Query = None,
     private: options.Private = None,
+    lookalikes: options.Lookalikes = None,
     given: options.Given = None,
     include: options.Include = None,
     exclude: options.Exclude = None,
@@ -83,6 +84,8 @@ def select(
     scale: options.Scale = None,
     mode: options.Mode = None,
     diversity: options.Diversity = None,
+    item_weight: options.ItemWeight = None,
+    quality: options.Quality = None,
     optimizer: options.Optimizer = None,
     certify: options.Certify = False,
     seed: options.Seed = None,
@@ -92,10 +95,12 @@ def select(
     from smisum.assembly.reading import read_items
     from smisum.reports import copying, formats
     from smisum.runs.selecting import open_job, require_runnable, solve
+    from smisum.spec.load import read_spec
 
     asked = output_format or (Format.IDS if print0 else None)
     destination = Destination(asked, output, _SUFFIXES, piped="ids", beside=assignments)
-    spec = checked_spec(context.params, destination)
+    written = read_spec(spec_file(config))
+    spec = checked_spec(context.params, destination, written=written)
     require_runnable(spec)
     if assignments == Path("-"):
         raise InputError("--assignments: standard output holds the result. Give a file.")
@@ -109,7 +114,7 @@ def select(
         copying.check_copying(collection, copy_to, has_blocks=spec.partition is not None)
     with open_job(spec, collection) as job:
         with progress_bar("Picking") as progress:
-            result = solve(job, progress)
+            result = solve(job, progress, written)
         copied = [] if copy_to is None else copying.copy_picks(result, collection, copy_to)
         destination.deliver(
             partial(formats.render_result, result, job, ending="\0" if print0 else "\n"),

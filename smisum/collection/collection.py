@@ -1,7 +1,7 @@
 """A collection of items."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from smisum.collection.columns import LABEL_NAMES, find_column, require_column
 from smisum.collection.pictures import Pictures
+from smisum.collection.source import Source
 from smisum.collection.tags import Tags
 from smisum.compute.arrays import Array, Floats, Indices, Matrix, as_indices
 from smisum.compute.points import first_rejected
@@ -41,7 +42,13 @@ class Collection:
     """What made the features, if smisum did."""
     skipped: "Collection | None" = None
     """The images that could not be read."""
+    failures: Mapping[str, str] = field(default_factory=dict)
+    """Why each image that this run tried could not be read, by its id."""
     notes: tuple[str, ...] = ()
+    """They name no item."""
+    source: Source | None = None
+    stamp: str | None = None
+    """Of a file that is read again as the run goes on."""
 
     def __len__(self) -> int:
         return int(self.features.shape[0])
@@ -65,6 +72,15 @@ class Collection:
     @property
     def label_column(self) -> str | None:
         return next(filter(None, (find_column(name, self.metadata) for name in LABEL_NAMES)), None)
+
+    @property
+    def naming_notes(self) -> list[str]:
+        """Every note, with the names of the images that were skipped."""
+        return [*(f"Skipped {name}: {why}." for name, why in self.failures.items()), *self.notes]
+
+    def require_unchanged(self) -> None:
+        if self.stamp is not None and self.source is not None and self.stamp != self.source.stamp():
+            raise InputError(f"{self.name}: it changed during the run. Run again once it is saved.")
 
     def row_of(self, name: str) -> int | None:
         """By its id, or an image by its path."""

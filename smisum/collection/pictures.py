@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from smisum.compute.arrays import Array
 from smisum.errors import InputError
-from smisum.images.files import MISSING, stamp
+from smisum.images.files import MISSING, identity, list_files, stamp
 
 if TYPE_CHECKING:
     from smisum.images.embedding import Embedded
@@ -61,12 +62,24 @@ class Pictures:
         return [x for x, new in pairs if abs(new - self.thumbnails[touched[x]]).mean() > _UNCHANGED]
 
     def rows_under(self, path: Path) -> list[int]:
-        """The images that are this file, or that are in this folder."""
-        if self.root is None or not path.is_dir():
+        """The images that are this file or are in this folder, by any link that leads to them."""
+        if self.root is None:
             return [row for row in [self.row_of(str(path))] if row is not None]
-        prefix = os.path.relpath(os.path.realpath(path), os.path.realpath(self.root))
-        prefix = "" if prefix == "." else prefix.replace(os.sep, "/") + "/"
-        return [row for row, name in enumerate(self.names) if name.startswith(prefix)]
+        names = list_files(path, hidden=True) if path.is_dir() else [""]
+        return self.rows_of_files(os.path.join(path, name) if name else path for name in names)
+
+    def row_by_link(self, name: str) -> int | None:
+        """By a path that reaches an image under another name than its id."""
+        places = [] if self.root is None else [self.root / name, Path(name)]
+        return next((row for place in places for row in self.rows_of_files([place])), None)
+
+    def rows_of_files(self, paths: Iterable[str | Path]) -> list[int]:
+        by_identity = self._rows_by_identity
+        return sorted({row for path in paths for row in by_identity.get(identity(path), ())})
+
+    @property
+    def paths(self) -> list[str]:
+        return [] if self.root is None else [f"{self.root}/{name}" for name in self.names]
 
     def usable_path(self, row: int) -> str:
         """From the current folder, and in a form that no command takes for a flag."""
@@ -95,6 +108,13 @@ class Pictures:
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {_canonical(name): row for row, name in enumerate(self.names)}
+
+    @cached_property
+    def _rows_by_identity(self) -> dict[object, list[int]]:
+        rows: dict[object, list[int]] = {}
+        for row, path in enumerate(self.paths):
+            rows.setdefault(identity(path), []).append(row)
+        return rows
 
     @cached_property
     def _shown_root(self) -> str:

@@ -68,6 +68,13 @@ class Source:
             raise InputError(f"{self.key}: there is no file or folder {self.name}. Check the path.")
         return self.path
 
+    def stamp(self) -> str | None:
+        """It changes when the file is written to. None for anything but a file."""
+        if self.path is None or not os.path.isfile(self.path):  # noqa: PTH113  (never raises)
+            return None
+        status = self.path.stat()
+        return f"{status.st_size}:{status.st_mtime_ns}"
+
     def read_bytes(self) -> bytes:
         if self.path is None:
             return sys.stdin.buffer.read()

@@ -30,6 +30,11 @@ def without(items: Indices, unwanted: Indices) -> Indices:
     return items[~np.isin(items, unwanted)]
 
 
+def distinct(items: Indices) -> Indices:
+    """`items` in their own order, less the repeats."""
+    return items[np.sort(np.unique(items, return_index=True)[1])]
+
+
 def without_one(ascending: Indices, item: int) -> Indices:
     start, stop = ascending.searchsorted([item, item + 1])
     return np.concatenate([ascending[:start], ascending[stop:]])
@@ -110,7 +115,8 @@ def stack(blocks: list[Matrix]) -> Matrix:
         return np.concatenate([dense(block) for block in blocks])
     from scipy import sparse
 
-    return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+    kind = np.result_type(np.float32, *(block.dtype for block in blocks))  # It has no float16.
+    return sparse.vstack([sparse.csr_array(block, dtype=kind) for block in blocks], format="csr")
 
 
 def row_length(matrix: Matrix) -> int:

@@ -34,7 +34,7 @@ class Traits:
     pairwise: bool = False
     """Items interact two at a time at most, so conditioning cannot change I(·; Q)."""
     answers_query: bool = False
-    """It holds the query already, and stands for I(·; Q) as it is."""
+    """It holds the query and the private set already, and stands for I(·; Q | P) as it is."""
     ordered: bool = False
     """The value depends on the order of the items, so it is no true set function."""
 

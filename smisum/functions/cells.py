@@ -16,6 +16,10 @@ class Cells:
     """For each pick, the items of its cell, nearest first. No item is in two cells."""
     worth: Callable[[int, Indices], Floats]
     """For the pick at a position: about what each of these items would add in its place."""
+    losses: Floats
+    """For each pick, what the others would lose without it."""
+    residuals: Floats
+    """For each row, what it could still give."""
 
 
 def summed(parts: Sequence[tuple[float, Cells]]) -> Cells:
@@ -23,6 +27,8 @@ def summed(parts: Sequence[tuple[float, Cells]]) -> Cells:
         terms = (weight * cells.worth(position, items) for weight, cells in parts)
         return sum(terms, np.zeros(len(items)))
 
-    return Cells(
-        sum(weight * cells.value for weight, cells in parts), parts[0][1].neighbours, worth
+    value, losses, residuals = (
+        np.sum([weight * getattr(cells, name) for weight, cells in parts], axis=0)
+        for name in ("value", "losses", "residuals")
     )
+    return Cells(float(value), parts[0][1].neighbours, worth, losses, residuals)

@@ -14,6 +14,7 @@ class DisparityMinSettings(FunctionSettings, frozen=True, tag="disparity_min"):
     """No two picks alike, by the farthest-point rule: min_{a≠b} (1 − s_ab)."""
 
     uses_similarity = True
+    rewards_distance = True
 
     def build(self, ground: Ground) -> SetFunction:
         return DisparityMin(ground.kernel(self.name, symmetric=True))

@@ -13,6 +13,7 @@ class DisparitySumSettings(FunctionSettings, frozen=True, tag="disparity_sum"):
     """Picks far apart on average, so mostly extremes: Σ_{a<b} (1 − s_ab)."""
 
     uses_similarity = True
+    rewards_distance = True
 
     def build(self, ground: Ground) -> SetFunction:
         return DisparitySum(ground.kernel(self.name, symmetric=True))

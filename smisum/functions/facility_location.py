@@ -26,13 +26,18 @@ class FacilityLocationSettings(FunctionSettings, frozen=True, tag="facility_loca
     """Every item should have a close pick: Σ_i max_a s_ia."""
 
     uses_similarity = True
+    sums_over_items = True
 
     def build(self, ground: Ground) -> SetFunction:
-        kernel = ground.kernel(self.name)
-        return FacilityLocation(kernel, np.zeros(kernel.size), np.full(kernel.size, np.inf))
+        return facility_location(ground.kernel(self.name))
 
     def lookalike_strength(self, examples: int, size: int, budget: int) -> float:
         return 1.5
+
+
+def facility_location(kernel: Kernel) -> "FacilityLocation":
+    # A row that counts for nothing is capped at zero, so that no search looks at it.
+    return FacilityLocation(kernel, np.zeros(kernel.size), np.where(kernel.weights > 0, np.inf, 0))
 
 
 class FacilityLocation(SetFunction):
@@ -64,7 +69,9 @@ class FacilityLocation(SetFunction):
         return FacilityLocation(self.kernel, self.floors, np.minimum(self.caps, self._cover(items)))
 
     def importance(self) -> Floats:
-        return self.band.high - self.band.low
+        band, most = self.band, np.zeros(self.kernel.size)
+        most[band.open_rows] = (self.kernel.weights * (band.high - band.low))[band.open_rows]
+        return most
 
     def cells(self, picks: Indices) -> Cells:
         return facility_cells(self.band, picks)
@@ -83,7 +90,10 @@ class FacilityLocation(SetFunction):
         return Band(self.kernel, np.minimum(self.floors, caps), caps)
 
     def _cover(self, items: Indices) -> Floats:
-        return self.kernel.maxima(np.arange(self.kernel.size), items)
+        """Each row's best similarity to the items; zero for a row that has nothing to give."""
+        rows, cover = np.flatnonzero(self.caps > self.floors), np.zeros(self.kernel.size)
+        cover[rows] = self.kernel.maxima(rows, items)
+        return cover
 
 
 class _CoverState(State):

@@ -23,6 +23,7 @@ class GraphCutSettings(FunctionSettings, frozen=True, tag="graph_cut"):
     """Typical items, less their likeness to each other: λ Σ_i Σ_a s_ia − Σ_{a,b} s_ab."""
 
     uses_similarity = True
+    sums_over_items = True
 
     typicality: NonNegative = field(default=2.0, name="lambda")
 
@@ -38,11 +39,12 @@ class GraphCut(SetFunction):
     def __init__(self, kernel: Kernel, typicality: float) -> None:
         self.kernel = kernel
         self.typicality = typicality
+        least = typicality * float(kernel.weights.min())
         self.traits = Traits(
-            monotone=typicality >= 2,
+            monotone=least >= 2,
             submodular=True,
             submodular_mi=True,
-            nonnegative=typicality >= 1,
+            nonnegative=least >= 1,
             quadratic=kernel.entries is None,
             pairwise=True,
         )
@@ -67,7 +69,9 @@ class GraphCut(SetFunction):
 
     def promise(self) -> Floats:
         everything = np.arange(self.kernel.size)
-        return self.kernel.totals(everything, everything[:: len(everything) // _PROMISE_ROWS + 1])
+        some = np.flatnonzero(self.kernel.weights)
+        some = some[:: len(some) // _PROMISE_ROWS + 1]
+        return self.kernel.totals(everything, some, self.kernel.weights[some])
 
     def chain(self, items: Indices) -> Chain:
         alone = self.typicality * self.reach(items) - self.kernel.diagonal(items)
@@ -76,8 +80,9 @@ class GraphCut(SetFunction):
         block = self.kernel.exact(items, items)
         return lambda order: alone[order] - 2 * np.tril(block[np.ix_(order, order)], -1).sum(axis=1)
 
-    def closed_remainder(self) -> SetFunction:
-        return GraphCut(self.kernel, 2 - self.typicality)
+    def closed_remainder(self) -> SetFunction | None:
+        is_plain = (self.kernel.weights == 1).all()
+        return GraphCut(self.kernel, 2 - self.typicality) if is_plain else None
 
     def reach(self, items: Indices) -> Floats:
         """Σ_i s_ia for each item, remembered because it takes a pass over the collection."""

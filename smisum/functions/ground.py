@@ -51,6 +51,17 @@ class Ground(Protocol):
 
     def steering(self, user: str) -> Steering: ...
 
+    def relevance(self, user: str) -> Floats:
+        """How much each row of the collection has to do with the query."""
+
+    @property
+    def private(self) -> Indices:
+        """The private set, as items of the kernel."""
+
+    @property
+    def total_weight(self) -> float:
+        """What the rows of the collection count for in all."""
+
     def column(self, name: str, *, outside: float) -> Floats:
         """A numeric metadata column, with a value for outside items."""
 
@@ -62,6 +73,10 @@ class FunctionSettings(Choice, frozen=True):
     """A function's parameters. Its tag is its name in a spec, and its docstring is its help."""
 
     uses_similarity: ClassVar[bool] = False
+    sums_over_items: ClassVar[bool] = False
+    """It has a Σ_i over the collection, in which the items can have weights."""
+    rewards_distance: ClassVar[bool] = False
+    """It would favour a zero vector, which is like nothing."""
     answers_query: ClassVar[bool] = False
     """It is itself an information about the query, and not an f to take one of."""
     modes: ClassVar[tuple[str, ...] | None] = None

@@ -17,6 +17,7 @@ class MmrSettings(FunctionSettings, frozen=True, tag="mmr"):
     """High scores with few repeats. In order, each pick adds λ·score − (1 − λ)·max_b s_ab."""
 
     uses_similarity = True
+    rewards_distance = True
     modes = ("generic", "cgmax")
 
     column: str

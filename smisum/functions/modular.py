@@ -32,6 +32,9 @@ class Modular(SetFunction):
     def start(self) -> State:
         return _ScoreState(self.scores)
 
+    def promise(self) -> Floats:
+        return self.scores
+
 
 class _ScoreState(State):
     def __init__(self, scores: Floats) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from smisum.compute.arrays import Floats, Indices
 from smisum.functions.base import SetFunction, State, Traits
 from smisum.functions.ground import FunctionSettings, Ground
-from smisum.settings import Share
+from smisum.settings import Positive
 from smisum.similarity.bands import Band
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.tracking import Estimate, TrackedSums, track
@@ -19,27 +19,27 @@ class SaturatedCoverSettings(FunctionSettings, frozen=True, tag="saturated_cover
     """Every item should get its share of similarity from the picks: Σ_i min(α_i, Σ_a s_ia)."""
 
     uses_similarity = True
+    sums_over_items = True
 
-    saturation: Share | None = None
+    saturation: Positive | None = None
 
     @property
     def depends_on_budget(self) -> bool:
         return self.saturation is None
 
-    def _saturation(self, size: int, budget: int) -> float:
+    def _saturation(self, size: int, budget: int, total_weight: float) -> float:
         # A random summary gives each row this share of its total, so a good one saturates.
-        return self.saturation or min(1.0, budget / size)
+        return self.saturation or min(budget, size) / total_weight
 
     def completed(self, ground: Ground) -> Self:
-        return replace(self, saturation=self._saturation(ground.size, ground.budget))
+        saturation = self._saturation(ground.size, ground.budget, ground.total_weight)
+        return replace(self, saturation=saturation)
 
     def build(self, ground: Ground) -> SetFunction:
-        return SaturatedCover(
-            ground.kernel(self.name), self._saturation(ground.size, ground.budget)
-        )
+        return SaturatedCover(ground.kernel(self.name), self.completed(ground).saturation or 0)
 
     def lookalike_strength(self, examples: int, size: int, budget: int) -> float:
-        return max(1.0, self._saturation(size, budget) * size / examples)
+        return max(1.0, min(1, self._saturation(size, budget, size)) * size / examples)
 
 
 class SaturatedCover(SetFunction):

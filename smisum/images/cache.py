@@ -20,12 +20,11 @@ class Entry(NamedTuple):
 
 
 class Cache:
-    """Keyed by each file's name and stamp. One that cannot be read or written only costs time."""
+    """Entries by `key_of` each file. One that cannot be read or written only costs time."""
 
     def __init__(self, place: Path, signature: str) -> None:
         name = hashlib.sha256(os.fsencode(os.path.realpath(place))).hexdigest()[:32]
-        folder = Path(os.environ.get("SMISUM_CACHE") or user_cache_path("smisum"))
-        self._path = folder / f"{name}-{signature}.npz"
+        self._path = _folder() / f"{name}-{signature}.npz"
 
     def load(self) -> dict[str, Entry]:
         with suppress(Exception), self._path.open("rb") as file, np.load(file) as saved:
@@ -37,7 +36,29 @@ class Cache:
         content = io.BytesIO()
         features, thumbnails = ([entry[at] for entry in entries.values()] for at in (0, 1))
         np.savez(content, keys=list(entries), features=features, thumbnails=thumbnails)
-        with suppress(OSError):
-            # The thumbnails may be of private photos.
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_whole({self._path: content.getvalue()})
+        _keep(self._path, content.getvalue())
+
+
+def key_of(name: str, stamp: str) -> str:
+    """The cache holds no names, which may be private."""
+    return hashlib.sha256(os.fsencode(f"{name}:{stamp}")).hexdigest()[:32]
+
+
+def user_secret() -> str:
+    """Random text that stays the same for as long as the cache does."""
+    path = _folder() / "secret"
+    with suppress(OSError):
+        return path.read_bytes().hex()
+    _keep(path, secret := os.urandom(16))
+    return secret.hex()
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("SMISUM_CACHE") or user_cache_path("smisum"))
+
+
+def _keep(path: Path, content: bytes) -> None:
+    with suppress(OSError):
+        # The thumbnails may be of private photos.
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole({path: content})

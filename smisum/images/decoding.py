@@ -1,18 +1,19 @@
-"""An image file as small, upright RGB pixels."""
+"""An image file as small, upright sRGB pixels."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
-
-from smisum.images.files import suffix_of
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 MOST_PIXELS = 250_000_000
 # Pillow would also hand EPS files to Ghostscript.
-_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM")
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF", "JPEG2000", "PPM")
 _NEARLY_WHITE = 240
 
 
@@ -25,6 +26,7 @@ def decoding() -> Iterator[None]:
     """Encloses any calls of `decode`. Pillow's own limit is below some phones' photos."""
     limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2
     Image.init()
+    register_heif_opener()
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")  # Such as damaged EXIF data.
@@ -33,13 +35,17 @@ def decoding() -> Iterator[None]:
         Image.MAX_IMAGE_PIXELS = limit
 
 
-def decode(path: Path, side: int) -> Image.Image:
-    """At its own proportions, and reduced to little over `side` pixels on its shorter side."""
+def decode(path: Path, side: int, *, in_srgb: bool = True) -> Image.Image:
+    """At its own proportions, and reduced to little over `side` pixels on its shorter side.
+
+    `in_srgb` applies its colour profile.
+    """
     try:
-        with _opened(path) as image:
+        with Image.open(path, formats=_FORMATS) as image:
             image.draft(None, (side, side))  # A JPEG then decodes at as little as an eighth.
             ImageOps.exif_transpose(image, in_place=True)
-            return _small_rgb(image, max(1, min(image.size) // side))
+            profile = image.info.get("icc_profile") if in_srgb else None
+            return _small_rgb(image, max(1, min(image.size) // side), profile)
     except UnidentifiedImageError:
         raise UnreadableError("it is empty, damaged or in an unknown format") from None
     except Image.DecompressionBombError:
@@ -51,22 +57,29 @@ def decode(path: Path, side: int) -> Image.Image:
         raise UnreadableError(reason) from error
 
 
-def _opened(path: Path) -> Image.Image:
-    if suffix_of(path.name) not in (".heic", ".heif"):
-        return Image.open(path, formats=_FORMATS)
-    from pi_heif import register_heif_opener
-
-    register_heif_opener()
-    return Image.open(path, formats=("HEIF", *_FORMATS))
-
-
-def _small_rgb(image: Image.Image, factor: int) -> Image.Image:
+def _small_rgb(image: Image.Image, factor: int, profile: bytes | None) -> Image.Image:
     if image.mode[0] in "IF":
-        return _eight_bits(image.convert("F").reduce(factor), image.mode).convert("RGB")
-    if image.has_transparency_data:
-        return _on_a_background(image.convert("RGBA").reduce(factor))
-    plain = image if image.mode in ("RGB", "L") else image.convert("RGB")
-    return plain.reduce(factor).convert("RGB")
+        small = _eight_bits(image.convert("F").reduce(factor), image.mode)
+    elif image.has_transparency_data:
+        small = _on_a_background(image.convert("RGBA").reduce(factor))
+    else:
+        small = (image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")).reduce(
+            factor
+        )
+    transform = _to_srgb(profile, small.mode) if profile else None
+    return small.convert("RGB") if transform is None else transform.apply(small)
+
+
+@lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is sRGB already, or that is damaged, which viewers pass over too."""
+    try:
+        own = ImageCms.getOpenProfile(io.BytesIO(profile))
+        if (own.profile.profile_description or "").startswith("sRGB"):
+            return None
+        return ImageCms.buildTransform(own, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
 
 
 def _on_a_background(image: Image.Image) -> Image.Image:

@@ -9,7 +9,7 @@ import numpy as np
 from smisum.compute.arrays import Array, Singles
 from smisum.compute.memory import require_memory
 from smisum.compute.tiles import run_all, spans, thread_count
-from smisum.images.cache import Cache, Entry
+from smisum.images.cache import Cache, Entry, key_of
 from smisum.images.embedders import Embedder
 from smisum.images.files import stamp
 
@@ -36,7 +36,7 @@ def embed_files(
 ) -> Embedded:
     require_memory(_BYTES_AN_IMAGE * len(names), f"{len(names):,} images", "Split the folder")
     cache = Cache(cache_place or root, embedder.provenance.signature)
-    keys = {name: f"{name}:{stamp(f'{root}/{name}')}" for name in names}
+    keys = {name: key_of(name, stamp(f"{root}/{name}")) for name in names}
     cached = cache.load()
     entries = {key: cached[key] for key in keys.values() if key in cached}
     failures: dict[str, str] = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from smisum.errors import InputError
 
 _JPEG = (".jpg", ".jpeg", ".jpe", ".jfif", ".jp2")
-_PHONE = (".heic", ".heif", ".avif", ".webp")
+_PHONE = (".heic", ".heif", ".hif", ".avif", ".webp")
 SUFFIXES = {*_JPEG, *_PHONE, ".png", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
 RAW_SUFFIXES = {".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2", ".jxl", ".psd"}
 """Pictures that cannot be read. Cameras save them beside the JPEGs."""
@@ -46,6 +46,16 @@ def list_files(root: Path, *, hidden: bool = False) -> list[str]:
         return sorted(walk(str(root), ""))
     except OSError as error:
         raise InputError(f"Cannot list {error.filename} ({error.strerror}).") from None
+
+
+def identity(path: str | Path) -> object:
+    """The same for every path that reaches one file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return os.path.abspath(path)
+    # Some network drives give every file the number 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
 def stamp(path: str | Path) -> str:

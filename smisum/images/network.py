@@ -1,6 +1,7 @@
 """A pretrained network from the Hugging Face hub or a local folder."""
 
 import hashlib
+import re
 import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -12,12 +13,16 @@ from typing import Any
 import numpy as np
 
 from smisum.compute.arrays import Singles
-from smisum.errors import InputError
+from smisum.errors import InputError, listing
 from smisum.images.embedders import Provenance
 from smisum.images.files import stamp
 
 # No code and no pickled weights are fetched or run.
 _FILES = ("config.json", "preprocessor_config.json", "*.safetensors", "*.safetensors.index.json")
+
+
+# Weights that no feature depends on, and that a checkpoint for another task often lacks.
+_UNUSED = re.compile(r"^pooler\.|mask_token$|num_batches_tracked$|^text_|^logit_")
 
 
 def network(model: str) -> "Network":
@@ -59,17 +64,28 @@ class Network:
         loaders = import_module("transformers.models.auto.image_processing_auto")
         options = {"trust_remote_code": False}
         try:
-            return (
-                loaders.AutoImageProcessor.from_pretrained(self._folder, **options),
-                library.AutoModel.from_pretrained(self._folder, use_safetensors=True, **options)
-                .float()
-                .eval(),
+            processor = loaders.AutoImageProcessor.from_pretrained(self._folder, **options)
+            config = library.AutoConfig.from_pretrained(self._folder, **options)
+            if hasattr(config, "mask_ratio"):  # A masked autoencoder would hide patches at random.
+                config.mask_ratio = 0.0
+            model, loaded = library.AutoModel.from_pretrained(
+                self._folder,
+                config=config,
+                use_safetensors=True,
+                output_loading_info=True,
+                **options,
             )
-        except (OSError, ValueError, ImportError) as error:
+        except Exception as error:  # Each layer of the loader has errors of its own.
             reason = str(error).strip().partition("\n")[0]
             raise InputError(
                 f"model: {self.provenance.model} cannot be loaded as an image model ({reason})."
-            ) from None
+            ) from error
+        if missing := sorted(key for key in loaded["missing_keys"] if not _UNUSED.search(key)):
+            raise InputError(
+                f"model: {self.provenance.model} lacks the weights {listing(missing, 3)}, so its "
+                "features would be random. Use a whole checkpoint."
+            )
+        return processor, model.float().eval()
 
 
 @lru_cache(maxsize=2)

@@ -35,10 +35,17 @@ def information(function: SetFunction, focus: Focus) -> SetFunction:
             "conditioning cannot change their mutual information. Use facility_location, or "
             "nsmimax."
         )
-    measure = conditional_gain(function, focus.private)
+    measure = _away_from_private(function, focus)
     if len(focus.query):
         measure = _about_query(measure, focus)
     return conditional_gain(measure, focus.given)
+
+
+def _away_from_private(function: SetFunction, focus: Focus) -> SetFunction:
+    if type(function) is Mixture:
+        return function.each(lambda part: _away_from_private(part, focus))
+    # A function that answers the query has taken the private set into account as well.
+    return function if function.traits.answers_query else conditional_gain(function, focus.private)
 
 
 def _about_query(function: SetFunction, focus: Focus) -> SetFunction:

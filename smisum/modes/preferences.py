@@ -13,7 +13,7 @@ from smisum.similarity.kernel import Kernel
 def preference(
     kernel: Callable[[], Kernel], query: Indices, private: Indices, given: Indices
 ) -> Preference:
-    """The kernel is made on demand, since most runs never come to this."""
+    """The kernel is made on demand, since most runs never come to this. Zero vectors come last."""
     if len(query) or len(private):
         return _Relevance(kernel, query, private)
     return _Novelty(kernel, given)
@@ -30,7 +30,8 @@ class _Relevance:
     @cached_property
     def _scores(self) -> Floats:
         kernel = self._kernel()
-        return kernel.closeness(self._query) - kernel.closeness(self._private)
+        scores = kernel.closeness(self._query) - kernel.closeness(self._private)
+        return np.where(kernel.is_blank(), -2 * kernel.peak, scores)
 
     def scores(self, picks: Indices) -> Floats:
         return self._scores
@@ -50,6 +51,7 @@ class _Novelty:
         kernel = self._kernel()
         if self._closeness is None or not np.isin(self._counted, picks).all():
             self._closeness, self._counted = kernel.closeness(self._given), as_indices()
+            self._closeness[kernel.is_blank()] = 2 * kernel.peak
         self._closeness = np.maximum(
             self._closeness, kernel.closeness(without(picks, self._counted))
         )

@@ -10,6 +10,10 @@ from smisum.optimizers.summary import Finder, Pick, Summary
 class Random(Optimizer, frozen=True, tag="random"):
     """Take candidates uniformly at random."""
 
+    @property
+    def takes_bonuses(self) -> bool:
+        return False
+
     def solve(self, problem: Problem) -> Solution:
         summary = Summary(problem)
         priorities = problem.randomness.uniform(int(problem.candidates.max(initial=0)) + 1)

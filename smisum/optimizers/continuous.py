@@ -20,6 +20,10 @@ class Continuous(Optimizer, frozen=True, tag="continuous"):
     steps: Count = 20
     samples: Count = 4
 
+    @property
+    def takes_bonuses(self) -> bool:
+        return False
+
     def solve(self, problem: Problem) -> Solution:
         constraints, objective = problem.constraints, problem.objective
         self._require_a_set_function(problem)

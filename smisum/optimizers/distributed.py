@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices
+from smisum.compute.arrays import Indices
 from smisum.compute.randomness import Randomness
 from smisum.compute.tiles import all_cores, thread_count
 from smisum.errors import InputError
 from smisum.optimizers.auto import Auto
-from smisum.optimizers.greedy import greedy_for
-from smisum.optimizers.problem import Optimizer, Problem, Solution, no_progress
-from smisum.optimizers.sampled import sample_size
+from smisum.optimizers.problem import NoPreference, Optimizer, Problem, Solution, no_progress
+from smisum.optimizers.refinement import refined
 from smisum.optimizers.subproblems import (
     Sample,
     draw_sample,
     essential_items,
     favourites,
-    on_the_whole,
     parts_of,
     restricted,
+    sample_size,
+    solve_on,
 )
 from smisum.settings import Count
 
@@ -55,12 +55,11 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
         with self._client(len(shards)) as client:
             finalists = _first_round(client, problem, shards)
 
-        judges = draw_sample(problem, 2 * sample_size(problem), problem.randomness)
+        judges = draw_sample(problem, 2 * sample_size(problem), problem.objective.importance())
         finalists = np.concatenate([finalists, essential, favourites(problem)])
-        judges = judges.with_items(finalists)
-        final = restricted(problem, judges, np.intersect1d(finalists, problem.candidates))
-        solution = greedy_for(final).solve(final)
-        return on_the_whole(problem, judges.rows[solution.picks], solution, self.name)
+        final = replace(problem, candidates=np.intersect1d(finalists, problem.candidates))
+        first = solve_on(final, judges.with_items(finalists))
+        return replace(refined(problem, first, sample_size(problem)), optimizer=self.name)
 
     @contextmanager
     def _client(self, shards: int) -> Iterator[Any]:
@@ -100,22 +99,12 @@ def local_cluster(workers: int) -> Any:
     )
 
 
-class _NoPreference:
-    description = "first"
-
-    def __init__(self, size: int) -> None:
-        self._scores = np.zeros(size)
-
-    def scores(self, picks: Indices) -> Floats:
-        return self._scores
-
-
 def _first_round(client: Any, problem: Problem, shards: list[Sample]) -> Indices:
     futures = {}
     for number, shard in enumerate(shards):
         part = replace(
             restricted(problem, shard),
-            preference=_NoPreference(len(shard.rows)),
+            preference=NoPreference(len(shard.rows)),
             randomness=Randomness(number),
             progress=no_progress,
         )

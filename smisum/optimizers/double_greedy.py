@@ -20,6 +20,10 @@ class DoubleGreedy(Optimizer, frozen=True, tag="double_greedy"):
     def needs_bound(self) -> bool:
         return False
 
+    @property
+    def takes_bonuses(self) -> bool:
+        return False
+
     def solve(self, problem: Problem) -> Solution:
         traits = problem.objective.traits
         self._require_a_set_function(problem)

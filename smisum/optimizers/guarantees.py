@@ -17,6 +17,11 @@ class Guarantee(Struct, frozen=True):
     in_expectation: bool
     statement: str
 
+    def divided_by(self, factor: float) -> "Guarantee":
+        return (on_average if self.in_expectation else always)(
+            self.ratio / factor, f"{self.ratio:.3f}/{factor:g}"
+        )
+
 
 def always(ratio: float, formula: str) -> Guarantee:
     return Guarantee(ratio, False, f"at least {formula} ({ratio:.0%}) of the best possible value")

@@ -42,6 +42,10 @@ class LocalSearch(Optimizer, frozen=True, tag="local_search"):
     def needs_bound(self) -> bool:
         return self.start.needs_bound
 
+    @property
+    def takes_bonuses(self) -> bool:
+        return self.start.takes_bonuses
+
     def solve(self, problem: Problem) -> Solution:
         if problem.initial is None:
             first = self.start.solve(problem)

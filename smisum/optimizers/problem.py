@@ -7,7 +7,7 @@ from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices, as_indices
+from smisum.compute.arrays import Floats, Indices, Mask, as_indices
 from smisum.compute.randomness import Randomness
 from smisum.constraints.rules import Constraints
 from smisum.errors import InputError
@@ -41,6 +41,16 @@ class Preference(Protocol):
         """A score for every item of the collection; the highest is picked."""
 
 
+class NoPreference:
+    description = "first"
+
+    def __init__(self, size: int) -> None:
+        self._scores = np.zeros(size)
+
+    def scores(self, picks: Indices) -> Floats:
+        return self._scores
+
+
 @dataclass(frozen=True)
 class Parts:
     """How to get the objective on part of a collection of `size` rows."""
@@ -48,6 +58,8 @@ class Parts:
     size: int
     objective: Callable[[Indices, Floats], SetFunction]
     """From rows, and how many rows each stands for. Its items are positions among those rows."""
+    distinct: Callable[[Indices], Indices] = lambda items: items
+    """These items without the ones that repeat another's features."""
 
 
 def no_progress(done: int, total: int) -> None:
@@ -64,6 +76,10 @@ class Problem:
     constraints: Constraints
     preference: Preference
     required: Indices = field(default_factory=as_indices)
+    bonuses: Floats | None = None
+    """For each item, a factor of 1 or more by which its gain counts when the search chooses."""
+    deferred: Mask | None = None
+    """The items to pick only when no other is left."""
     target: float | None = None
     """Stop at this value, with as few items as possible."""
     starts: tuple[Indices, ...] = ()
@@ -123,6 +139,11 @@ class Optimizer(Choice, frozen=True):
     @property
     def needs_bound(self) -> bool:
         """Whether it takes a budget or some other constraint to tell it when to stop."""
+        return True
+
+    @property
+    def takes_bonuses(self) -> bool:
+        """Whether it chooses by the largest gain, which a bonus can tip."""
         return True
 
     def solve(self, problem: Problem) -> Solution:

@@ -14,6 +14,10 @@ from smisum.optimizers.summary import Pick, Summary
 class RandomGreedy(Optimizer, frozen=True, tag="random_greedy"):
     """Take one of the k best candidates at random, k times. Suits non-monotone objectives."""
 
+    @property
+    def takes_bonuses(self) -> bool:
+        return False
+
     def solve(self, problem: Problem) -> Solution:
         traits, steps = problem.objective.traits, self._budget_of(problem)
         summary = Summary(problem, lazy=traits.submodular)

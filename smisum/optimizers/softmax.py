@@ -34,6 +34,10 @@ class Softmax(Optimizer, frozen=True, tag="softmax"):
     def needs_bound(self) -> bool:
         return False
 
+    @property
+    def takes_bonuses(self) -> bool:
+        return False
+
     def solve(self, problem: Problem) -> Solution:
         objective = conditional_gain(problem.objective, problem.required)
         _require_suitable(problem, objective)

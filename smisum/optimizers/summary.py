@@ -49,6 +49,7 @@ class Summary:
         self._keeps_front = (
             lazy
             and problem.constraints.is_budget_only
+            and problem.bonuses is None
             and not problem.objective.traits.quadratic
             and len(problem.candidates) >= _FEWEST_FOR_A_FRONT
         )
@@ -91,6 +92,7 @@ class Summary:
 
     def choose(self, find: Finder, among: Indices | None = None) -> Pick | None:
         """`find`'s choice among the candidates that leave every constraint within reach."""
+        deferred = self.problem.deferred
         for attempt in range(_DEAD_ENDS_TRIED + 1):
             pool = self.allowance.admitted(self.candidates)
             self.was_limited |= len(pool) < len(self.candidates)
@@ -98,7 +100,8 @@ class Summary:
                 pool = np.sort(self._completion)
             elif among is not None:
                 pool = pool[np.isin(pool, among)]
-            if not len(pool) or (pick := find(pool)) is None:
+            pools = [pool] if deferred is None else [pool[~deferred[pool]], pool[deferred[pool]]]
+            if (pick := next(filter(None, (find(x) for x in pools if len(x))), None)) is None:
                 return None
             if self._allows(pick.item):
                 return pick
@@ -124,7 +127,8 @@ class Summary:
             np.minimum(ceilings, fresh[pool], out=ceilings)
         fits = np.ones(len(pool), dtype=bool)
 
-        def worth(gains: Floats, shares: Floats) -> Floats:
+        def worth(gains: Floats, shares: Floats, items: Indices) -> Floats:
+            gains = self._with_bonuses(gains, items)
             if slot_price is None:
                 return gains
             return np.where(gains > tolerance(self._scale, 0), gains / (shares + slot_price), gains)
@@ -134,15 +138,21 @@ class Summary:
             fits[batch] = np.isfinite(shares)
             scores, fitting = np.full(len(batch), -np.inf), batch[fits[batch]]
             ceilings[fitting] = self.state.gains(pool[fitting])
-            scores[fits[batch]] = worth(ceilings[fitting], shares[fits[batch]])
+            scores[fits[batch]] = worth(ceilings[fitting], shares[fits[batch]], pool[fitting])
             return scores
 
         floors = ceilings if slot_price is None else self.allowance.share_floors(pool)
-        at = find_best(score, worth(ceilings, floors).copy(), self._scale, tight=fresh is not None)
+        bounds = worth(ceilings, floors, pool).copy()
+        at = find_best(score, bounds, self._scale, tight=fresh is not None)
         if self._lazy:
             self._ceilings[pool] = ceilings
         self._rule_out(pool[~fits])
         return Pick(int(pool[at]), float(ceilings[at])) if fits[at] else None
+
+    def _with_bonuses(self, gains: Floats, items: Indices) -> Floats:
+        if (bonuses := self.problem.bonuses) is None:
+            return gains
+        return np.where(gains > 0, gains * bonuses[items], gains / bonuses[items])
 
     def highest(self, pool: Indices, scores: Floats) -> Pick | None:
         """The item of the pool with the highest of these scores, among those that fit."""
@@ -168,6 +178,7 @@ class Summary:
 
     def take_allowed(self, items: Indices) -> None:
         """Take these items in order, passing over any that the constraints do not allow."""
+        items = items if self.problem.deferred is None else items[~self.problem.deferred[items]]
         for item in items[np.isin(items, self.candidates)].tolist():
             if not self.room or self.has_reached_target:
                 return
@@ -250,7 +261,9 @@ class Summary:
             if not self.problem.objective.traits.monotone:
                 gains = self.state.gains(pool)
                 pool = pool[gains >= min(0, gains.max()) - tolerance(self._scale, 0)]
-            return self.highest(pool, scores[pool])
+            # The nudge lets a bonus break a tie at zero too.
+            nudge = 0 if self.problem.bonuses is None else 1e-6
+            return self.highest(pool, self._with_bonuses(scores[pool] + nudge, pool))
 
         if (pick := self.choose(find)) is None:
             return "constraints"

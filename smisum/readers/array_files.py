@@ -20,12 +20,14 @@ NPY_MAGIC = b"\x93NUMPY"
 ZIP_MAGIC = b"PK\x03\x04"
 
 _NUMERIC_KINDS = "biuf"
+# In bytes. A copy is safe from whatever happens to its file during the run.
+_LARGEST_COPIED = 1 << 24
 
 
 def read_npy(content: Content, name: str) -> Collection:
     with _explaining_damage(name):
-        is_file = isinstance(content.place, Path)
-        array = np.load(content.readable, mmap_mode="r" if is_file else None, allow_pickle=False)
+        is_mapped = isinstance(content.place, Path) and content.size > _LARGEST_COPIED
+        array = np.load(content.readable, mmap_mode="r" if is_mapped else None, allow_pickle=False)
     return from_array(array, name)
 
 

@@ -45,14 +45,17 @@ def read_images(source: Source, imaging: Imaging) -> Collection:
             f"{source.key}: there are no images in {source.name}. For feature files, name one, or "
             "use `smisum batch`."
         )
-    notes = [f"Skipped {as_id(name)}: {why}." for name, why in failures.items()]
+    notes = []
     if raw:
         kinds = listing(sorted({*map(suffix_of, raw)}))
         notes.append(f"Skipped {counted(len(raw), 'file')} of a raw or unsupported kind ({kinds}).")
+    if imaging.is_private and (passed := len(read.failures) - len(failures)):
+        notes.append(f"Passed over {counted(passed, 'file')} that held no picture.")
     return replace(
         named_images(source.name, Pictures(root, read.names, read.thumbnails), read.features),
         provenance=embedder.provenance,
         skipped=named_images(source.name, Pictures(root, [*unread]), np.zeros((len(unread), 0))),
+        failures={as_id(name): why for name, why in failures.items()},
         notes=tuple(notes),
     )
 

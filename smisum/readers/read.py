@@ -8,6 +8,7 @@ import numpy as np
 from smisum.collection.collection import Collection
 from smisum.collection.columns import Columns, Roles, find_column, require_column
 from smisum.collection.source import Source
+from smisum.compute.mapped import mapped_file
 from smisum.compute.memory import require_memory
 from smisum.errors import InputError
 from smisum.readers import array_files
@@ -27,9 +28,12 @@ def read_collection(
     metadata: Source | None = None,
     imaging: Imaging = Imaging(),
 ) -> Collection:
+    stamp = source.stamp()
     collection = _identified(
         read_images(source, imaging) if source.holds_images else _read(source, roles), roles
     )
+    is_read_again = collection.lines is not None or mapped_file(collection.features) is not None
+    collection = replace(collection, source=source, stamp=stamp if is_read_again else None)
     if metadata is not None:
         metadata_roles = Roles(Columns(id=roles.columns.id, tags=roles.columns.tags), (), False)
         collection = joined(collection, _identified(_read(metadata, metadata_roles), roles))

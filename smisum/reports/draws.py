@@ -24,9 +24,10 @@ def render_samples(drawn: Samples, collection: Collection, name: str, on_termina
     title = f"{counted(len(drawn.samples), 'draw')} from {kind} on {len(collection):,} items"
     scores = {"expected_size": drawn.expected_size}
     if len(drawn.samples) == 1:
-        chances: Columns = {"marginal": [drawn.marginals[item] for item in drawn.samples[0]]}
+        if drawn.marginals is not None:
+            items["marginal"] = [drawn.marginals[item] for item in drawn.samples[0]]
         scores["log_probability"] = drawn.log_probabilities[0]
-        return titled_table(title, items | chances, scores, on_terminal=on_terminal)
+        return titled_table(title, items, scores, on_terminal=on_terminal)
     columns: Columns = {
         "sample": range(len(drawn.samples)),
         "log_probability": drawn.log_probabilities,

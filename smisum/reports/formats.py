@@ -21,7 +21,9 @@ def render_result(result: Result, job: Job, name: str, on_terminal: bool, ending
             return as_csv(pick_columns(result, collection))
         case "rows":
             assert collection.lines is not None
-            return collection.lines(result.indices)
+            lines = collection.lines(result.indices)
+            collection.require_unchanged()
+            return lines
         case "html":
             from smisum.reports.page.render import render_page
 
@@ -38,7 +40,8 @@ def render_result(result: Result, job: Job, name: str, on_terminal: bool, ending
 
 
 def assignments_csv(result: Result, job: Job) -> str:
-    return as_csv(assignment_columns(assign(job, as_indices(result.indices)), job.collection))
+    assigned = assign(job, as_indices(result.indices))
+    return as_csv(assignment_columns(assigned, result.indices, job.collection))
 
 
 def check_rows_format(spec: Spec, collection: Collection) -> None:

@@ -23,17 +23,18 @@ def pick_columns(result: Result, collection: Collection) -> Columns:
     return columns
 
 
-def assignment_columns(assigned: Assignments, collection: Collection) -> Columns:
+def assignment_columns(assigned: Assignments, picks: list[int], collection: Collection) -> Columns:
     """A row for each item that has a pick. Its `weight` is 0 unless it is a pick itself."""
     rows = np.flatnonzero(assigned.picks >= 0)
     owners = assigned.picks[rows]
     columns = item_columns(rows.tolist(), collection) | {"pick": owners.tolist()}
     if (ids := collection.ids_of(owners)) is not None:
         columns["pick_id"] = ids
-    weights = np.bincount(owners, minlength=len(collection))[rows]
+    weights = np.zeros(len(collection), assigned.weights.dtype)
+    weights[picks] = assigned.weights
     return columns | {
         "similarity": assigned.similarities[rows].tolist(),
-        "weight": weights.tolist(),
+        "weight": weights[rows].tolist(),
     }
 
 

@@ -15,15 +15,15 @@ class Assignments(NamedTuple):
     """Which pick stands for each item, and so how much each pick weighs in a coreset."""
 
     picks: Indices
-    """For each item, the index of its most similar pick; −1 for a private item or its copy."""
+    """For each item, the index of its most similar pick; −1 for an item that privacy bars."""
     similarities: Floats
     """For each item, its similarity to that pick; NaN where there is none."""
-    weights: Indices
-    """For each pick, in their order, the number of items that it stands for."""
+    weights: Array
+    """For each pick, in their order, the number of items that it stands for, or their weight."""
 
 
 def assign(job: Job, picks: Indices) -> Assignments:
-    """A pick stands for itself. Under `per`, it stands only for items of its own class."""
+    """A pick stands for itself. Under `per`, an item goes to its own class if that has a pick."""
     if job.spec.partition is not None:
         raise InputError("assignments: a partition has no picks. Its CSV gives each item's block.")
     size, kernel = len(job.collection), job.view.kernel.unpruned.signed()
@@ -31,13 +31,14 @@ def assign(job: Job, picks: Indices) -> Assignments:
     classes = (
         np.zeros(size) if job.spec.per is None else job.collection.codes(job.spec.per, "per")[0]
     )
-    for rows in group_positions(classes):
-        rows, own = rows[~job.sets.is_private[rows]], picks[classes[picks] == classes[rows[0]]]
-        if len(own):
-            owners[rows], similarities[rows] = _closest(kernel, rows, own).T
-    public = picks[~job.sets.is_private[picks]]
+    is_public = ~job.privacy.is_barred
+    public = picks[is_public[picks]]
+    for rows in group_positions(classes) if len(public) else ():
+        rows, own = rows[is_public[rows]], public[classes[public] == classes[rows[0]]]
+        owners[rows], similarities[rows] = _closest(kernel, rows, own if len(own) else public).T
     owners[public], similarities[public] = public, kernel.diagonal(public)
-    weights = np.bincount(owners[owners >= 0], minlength=size)[picks]
+    counts = None if job.item_weights is None else job.item_weights[owners >= 0]
+    weights = np.bincount(owners[owners >= 0], counts, minlength=size)[picks]
     return Assignments(owners, similarities.clip(0), weights)
 
 

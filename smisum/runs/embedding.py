@@ -32,4 +32,4 @@ def run_embedding(spec: Spec, output: Path | None, progress: Progress) -> Embedd
     collection = read_items(spec, progress)
     if output is not None:
         write_whole({output: as_embedded_file(collection, output)})
-    return Embedding(collection.features, collection.ids or [], [*collection.notes])
+    return Embedding(collection.features, collection.ids or [], collection.naming_notes)

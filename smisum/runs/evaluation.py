@@ -16,14 +16,26 @@ from smisum.result import Evaluation, Metrics
 from smisum.runs.consensus import summaries
 from smisum.runs.partitioning import goal_of
 from smisum.runs.selecting import require_mode
-from smisum.spec.load import Override, SpecLike, load_spec
+from smisum.spec.load import Override, SpecLike, load_spec, read_spec
 from smisum.spec.schema import Spec
 
 
-def spec_for(selection: Selection, base: SpecLike | None, overrides: list[Override]) -> Spec:
-    """With neither features nor a spec, a result is scored under its own spec."""
+def spec_for(
+    selection: Selection,
+    base: SpecLike | None,
+    overrides: list[Override],
+    *,
+    keeps_private: bool = False,
+) -> Spec:
+    """With neither features nor a spec, a result is scored under its own spec.
+
+    `keeps_private` demands the result's private set in any case.
+    """
     if base is None and all(key != "features" for key, _ in overrides):
         base = selection.spec
+    elif keeps_private and "private" in selection.spec:
+        written = read_spec(base)
+        base = written._replace(keys={"private": selection.spec["private"]} | written.keys)
     spec = load_spec(base, overrides)
     # In any case it is scored on the columns it was made from, unless the spec names others.
     if spec.columns.features is None and spec.features and spec.features.may_be_table:
@@ -36,7 +48,9 @@ def spec_for(selection: Selection, base: SpecLike | None, overrides: list[Overri
 def run_evaluation(spec: Spec, selection: Selection) -> Evaluation:
     with computing_on(spec.device):
         evaluate = _evaluate_picks if spec.partition is None else _evaluate_blocks
-        return evaluate(spec, read_items(spec), selection)
+        evaluation = evaluate(spec, collection := read_items(spec), selection)
+    collection.require_unchanged()
+    return evaluation
 
 
 def _evaluate_picks(spec: Spec, collection: Collection, selection: Selection) -> Evaluation:
@@ -50,8 +64,10 @@ def _evaluate_picks(spec: Spec, collection: Collection, selection: Selection) ->
         value = Objective(job).total.value(picks)
     scorer = Scorer(job)
     notes = [*job.notes, *scorer.notes]
-    if private := int(job.sets.is_private[picks].sum()):
+    if private := int(job.privacy.is_private[picks].sum()):
         notes.append(f"The selection holds {counted(private, 'private item')}, copies included.")
+    if alike := int(job.privacy.is_barred[picks].sum()) - private:
+        notes.append(f"The selection holds {counted(alike, 'look-alike')} of private items.")
     if not np.isfinite(value):
         notes.append("The selection has determinant zero, so its value is -inf (null in JSON).")
     metrics = scorer.metrics(picks)

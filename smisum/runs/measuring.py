@@ -105,6 +105,7 @@ class Measures:
                 number = function.value(sets[0])
         if not np.isfinite(number):
             raise InputError(f"{expression}: a set has determinant 0. Set function.ridge above 0.")
+        self._job.collection.require_unchanged()
         return number
 
     def _given(self, items: ItemSet) -> SetFunction:

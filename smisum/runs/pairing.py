@@ -33,8 +33,9 @@ def run_matching(spec: Spec, first: Collection, progress: Progress = no_progress
     spec.check_command("match")
     if spec.match is None:
         raise InputError("match: name the second collection, as in `smisum match a.npy b.npy`.")
-    if spec.function is not None:
-        raise InputError("function: match always uses a determinant. Remove the key.")
+    for key in "function", "item_weight":
+        if getattr(spec, key) is not None:
+            raise InputError(f"{key}: match always uses a plain determinant. Remove the key.")
     if spec.similarity is not None and spec.similarity.name not in ("cosine", "rbf"):
         raise InputError(f"similarity: match takes cosine or rbf, not {spec.similarity.name}.")
     if spec.budget is None and not spec.match.likeness:
@@ -61,6 +62,8 @@ def run_matching(spec: Spec, first: Collection, progress: Progress = no_progress
         seed=spec.seed,
     )
     result = run_selection(replace(determinant, similarity=view.similarity), offers, progress)
+    for side in first, second:
+        side.require_unchanged()
     left, right = (pairs[as_indices(result.indices)] - [0, len(first)]).T
     settled = replace(
         spec,
@@ -79,7 +82,7 @@ def run_matching(spec: Spec, first: Collection, progress: Progress = no_progress
         similarities=similarities[result.indices].tolist(),
         gains=result.gains or [],
         value=result.value,
-        notes=[*first.notes, *second.notes, *notes],
+        notes=[*first.naming_notes, *second.naming_notes, *notes],
         spec=to_plain(settled),
     )
 
@@ -97,7 +100,7 @@ def _both(first: Collection, second: Collection, spec: Spec) -> View:
         features_are_tags=first.features_are_tags,
         provenance=first.provenance,
     )
-    return View(both, Space(len(both), {}, ()), spec.scale, spec.similarity)
+    return View(both, Space(len(both), {}), spec.scale, spec.similarity)
 
 
 def _offered(view: View, split: int, count: int) -> tuple[Indices, Floats]:
@@ -120,9 +123,8 @@ def _offered(view: View, split: int, count: int) -> tuple[Indices, Floats]:
 
 
 def _midpoints(view: View, pairs: Indices) -> Matrix:
-    kernel, points = view.kernel, view.scaled_points
-    rows_of = kernel.directions if isinstance(kernel, Cosine) else points.__getitem__
-    precision = np.float32 if isinstance(kernel, Cosine) else np.float64
+    rows_of, points = view.coordinates, view.scaled_points
+    precision = np.float32 if isinstance(view.kernel, Cosine) else np.float64
 
     def midpoints(span: slice) -> Matrix:
         return ((rows_of(pairs[span, 0]) + rows_of(pairs[span, 1])) / 2).astype(precision)

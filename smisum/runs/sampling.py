@@ -18,7 +18,7 @@ from smisum.errors import InputError, counted
 from smisum.functions.log_det import LogDetSettings
 from smisum.optimizers.problem import Progress, no_progress
 from smisum.result import Samples
-from smisum.spec.schema import Spec
+from smisum.spec.schema import NO_QUALITY, Spec
 
 MOST_DRAWN_ITEMS = 50_000_000
 # How far an eigenvalue of a marginal kernel may stray from 1 and still be 1.
@@ -45,6 +45,7 @@ def run_sampling(spec: Spec, collection: Collection, progress: Progress = no_pro
         draws, log_probabilities = process.draw(count, Randomness(spec.seed), progress)
         marginals = np.zeros(len(collection))
         marginals[included], marginals[free] = 1, process.marginals()
+    collection.require_unchanged()
     held = included.tolist()
     samples = [sorted(held + free[draw].tolist()) for draw in draws]
     ids, recorded = collection.ids, job.recorded_spec()
@@ -53,7 +54,7 @@ def run_sampling(spec: Spec, collection: Collection, progress: Progress = no_pro
         samples=samples,
         ids=None if ids is None else [[ids[item] for item in sample] for sample in samples],
         log_probabilities=log_probabilities.tolist(),
-        marginals=marginals.tolist(),
+        marginals=job.privacy.public_marginals(marginals),
         expected_size=process.expected_size + len(included),
         notes=job.notes,
         spec=recorded,
@@ -65,9 +66,13 @@ def _settings(spec: Spec) -> LogDetSettings:
     settings = spec.function or LogDetSettings()
     if not isinstance(settings, LogDetSettings):
         raise InputError(f"function: a DPP has no use for {settings.name}. Remove the key.")
-    if spec.quality and settings.quality:
+    quality = None if spec.quality == NO_QUALITY else spec.quality
+    if quality and settings.quality:
         raise InputError("quality: function.quality is given too. Keep one.")
-    settings = LogDetSettings(ridge=settings.ridge or 0.0, quality=spec.quality or settings.quality)
+    if quality and (quality.weight is not None or quality.column.startswith("-")):
+        raise InputError("quality: a draw multiplies its kernel by the column. Give only its name.")
+    column = quality.column if quality else settings.quality
+    settings = LogDetSettings(ridge=settings.ridge or 0.0, quality=column)
     if spec.kernel == "marginal" and (settings.quality or settings.ridge):
         key = "quality" if settings.quality else "function.ridge"
         raise InputError(f"{key}: it changes L, and a marginal kernel is K. Remove the key.")

@@ -5,11 +5,14 @@ from contextlib import contextmanager
 
 from smisum.assembly.job import Job
 from smisum.collection.collection import Collection
+from smisum.compute.arrays import as_indices
 from smisum.compute.device import computing_on
 from smisum.errors import InputError
 from smisum.functions.log_det import LogDetSettings
 from smisum.optimizers.problem import Progress, no_progress
 from smisum.result import Result
+from smisum.runs.replays import check_replay
+from smisum.spec.load import Written
 from smisum.spec.schema import Spec
 
 
@@ -25,7 +28,17 @@ def open_job(spec: Spec, collection: Collection) -> Iterator[Job]:
         yield Job(spec, collection)
 
 
-def solve(job: Job, progress: Progress = no_progress) -> Result:
+def solve(job: Job, progress: Progress = no_progress, written: Written | None = None) -> Result:
+    """`written` is the spec as it was read, which may be a result that this run repeats."""
+    result = _solve(job, progress)
+    job.collection.require_unchanged()
+    job.privacy.require_public(as_indices(result.indices))
+    if written is not None:
+        check_replay(written, result, job)
+    return result
+
+
+def _solve(job: Job, progress: Progress) -> Result:
     if job.spec.partition is not None:
         from smisum.runs.partitioning import split
 

@@ -1,14 +1,17 @@
 """Running a selecting mode."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from smisum.assembly.constraints import constrained
 from smisum.assembly.job import Job
 from smisum.assembly.objective import Objective
+from smisum.assembly.quality import quality_bonuses
 from smisum.assembly.scoring import Scorer
-from smisum.compute.arrays import as_indices, without
+from smisum.collection.copies import distinct_rows
+from smisum.compute.arrays import Mask, as_indices, without
 from smisum.compute.randomness import Randomness
 from smisum.constraints.rules import Constraints
 from smisum.errors import InputError, counted
@@ -16,9 +19,12 @@ from smisum.functions.base import SetFunction
 from smisum.modes.preferences import preference
 from smisum.optimizers.auto import LARGEST_EXACT
 from smisum.optimizers.certificate import upper_bound
+from smisum.optimizers.guarantees import Guarantee
 from smisum.optimizers.problem import Parts, Problem, Progress, Solution
 from smisum.result import Result, Usage
+from smisum.spec.terms import leaves
 
+_LEAST_SAY = 0.1
 _COVERED = "the private set already accounts for every item. Lower private.strength"
 _NOTHING_NEW = "no item adds to the given ones. Give fewer, or use another function"
 _WHY_ZERO = {
@@ -47,9 +53,12 @@ def summarize(job: Job, progress: Progress) -> Result:
     _refuse_long_proof(job, objective.total)
     problem = constrained(free_problem(job, objective.total, progress), job, objective)
     if spec.per is None:
-        problem = replace(problem, parts=Parts(len(job.collection), objective.on_sample))
+        distinct = partial(distinct_rows, job.view.points)
+        problem = replace(problem, parts=Parts(len(job.collection), objective.on_sample, distinct))
     _refuse_empty_map(problem)
+    problem = replace(problem, bonuses=quality_bonuses(job))
     solution = spec.optimizer.solve(problem)
+    _note_drowned_term(job, objective, solution)
     bound = upper_bound(problem, solution) if spec.certify else None
     if spec.certify and bound is None:
         job.notes.append("certify: this objective is not submodular, so there is no upper bound.")
@@ -67,8 +76,9 @@ def summarize(job: Job, progress: Progress) -> Result:
         stop_reason=solution.stop_reason,
         notes=[*job.notes, *_notes(job, problem, solution), *scorer.notes],
         optimizer=solution.optimizer or spec.optimizer.name,
-        guarantee=solution.guarantee,
+        guarantee=_guarantee(problem, solution),
         upper_bound=bound,
+        given=job.sets.in_hand(),
         spec=job.recorded_spec(),
     )
 
@@ -85,12 +95,40 @@ def free_problem(job: Job, objective: SetFunction, progress: Progress) -> Proble
         candidates=without(job.sets.pickable, members["include"].inside),
         constraints=Constraints(),
         required=members["include"].inside,
+        deferred=_blank_rows(job),
         initial=None if job.spec.initial is None else members["initial"].inside,
         hedged=job.spec.resolved_mode == "complement",
         preference=preference(lambda: job.view.kernel.unpruned, query, private, given),
         randomness=Randomness(job.spec.seed),
         progress=progress,
     )
+
+
+def _blank_rows(job: Job) -> Mask | None:
+    """A zero vector is usually a failed embedding, and it is far from everything."""
+    functions = job.function, *job.spec.other_functions()
+    if not any(leaf.rewards_distance for each in functions for leaf in leaves(each)):
+        return None
+    is_blank = job.view.kernel.unpruned.is_blank()
+    return is_blank if is_blank.any() else None
+
+
+def _guarantee(problem: Problem, solution: Solution) -> Guarantee | None:
+    """With qualities, each pick is only within a factor of the best."""
+    if solution.guarantee is None or problem.bonuses is None:
+        return solution.guarantee
+    factor = float(problem.bonuses.max())
+    return None if problem.constraints.limits else solution.guarantee.divided_by(factor)
+
+
+def _note_drowned_term(job: Job, objective: Objective, solution: Solution) -> None:
+    own = objective.share_of_own_term(solution.picks)
+    if own is not None and own < _LEAST_SAY:
+        job.notes.append(
+            f"diversity: at this weight, about {own:.0%} of the summary serves the "
+            f"{'query' if job.spec.query else 'private set'}. A share, such as diversity: 30%, "
+            "means the same on any data."
+        )
 
 
 def _refuse_empty_map(problem: Problem) -> None:

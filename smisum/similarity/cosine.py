@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from smisum.compute import arrays
-from smisum.compute.arrays import Floats, Indices, Matrix, Rows, Singles
+from smisum.compute.arrays import Floats, Indices, Mask, Matrix, Rows, Singles
 from smisum.compute.points import Points
 from smisum.compute.tiles import map_rows
 from smisum.similarity.features import FeatureKernel
@@ -57,6 +57,9 @@ class Cosine(FeatureKernel):
 
     def diagonal(self, items: Indices) -> Floats:
         return (self._scalars[items] > 0).astype(np.float64)
+
+    def is_blank(self) -> Mask:
+        return np.asarray(self.diagonal(np.arange(self.size)) == 0)
 
     def directions(self, items: Rows) -> Matrix:
         """The rows at unit length."""

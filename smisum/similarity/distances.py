@@ -44,11 +44,14 @@ def centre_of(sample: Matrix) -> Floats | None:
     return None if arrays.is_sparse(sample) else np.median(sample, axis=0)
 
 
+def squared_distances(left: Matrix, right: Matrix) -> Floats:
+    """Exactly zero between equal rows. They keep their precision only near the origin."""
+    magnitudes = arrays.squared_norms(left)[:, None] + arrays.squared_norms(right)
+    squared = magnitudes - 2 * arrays.dot_products(left, right)
+    return np.where(squared > 1e-12 * magnitudes, squared, 0.0)
+
+
 def _squared_distances(sample: Matrix) -> Floats:
-    """Exactly zero between copies."""
     if (centre := centre_of(sample)) is not None:
         sample = sample - centre
-    squares = arrays.squared_norms(sample)
-    magnitudes = squares[:, None] + squares
-    squared = magnitudes - 2 * arrays.dot_products(sample, sample)
-    return np.where(squared > 1e-12 * magnitudes, squared, 0.0)
+    return squared_distances(sample, sample)

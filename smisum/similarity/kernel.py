@@ -1,12 +1,13 @@
 """The seam through which every similarity is read."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices, Matrix, Rows, Singles, row_maxima
+from smisum.compute.arrays import Array, Floats, Indices, Mask, Matrix, Rows, Singles, row_maxima
 from smisum.compute.device import HOST, Device
 from smisum.compute.points import Points
 from smisum.compute.tiles import map_rows, spans
@@ -51,8 +52,13 @@ class Kernel(ABC):
 
     @cached_property
     def weights(self) -> Floats:
-        """How many rows each row stands for: 1, except in a sample."""
+        """How much each row counts in a sum over the collection."""
         return np.ones(self.size)
+
+    def weighted(self, weights: Floats) -> "Kernel":
+        twin = copy.copy(self)
+        twin.weights = weights
+        return twin
 
     @abstractmethod
     def exact(self, rows: Rows, items: Rows) -> Floats:
@@ -65,6 +71,10 @@ class Kernel(ABC):
     @abstractmethod
     def diagonal(self, items: Indices) -> Floats:
         """s(a, a), free of rounding so that it never breaks a tie."""
+
+    def is_blank(self) -> Mask:
+        """For each row, whether it is a zero vector, which is not even like itself."""
+        return np.zeros(self.size, dtype=bool)
 
     @property
     def unpruned(self) -> "Kernel":

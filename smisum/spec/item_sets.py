@@ -1,15 +1,21 @@
 """The ways in which a spec names a set of items."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Literal, Self, TypeAlias, cast
 
 from smisum.collection.source import Source
 from smisum.settings import Count, NonNegative, Positive, Settings
+
+Lookalikes: TypeAlias = Literal["auto", "bar", "allow"]
+
+MOST_EXAMPLES = 100
+"""More indices or ids than this are a list of every private item, and not examples of them."""
 
 
 class Rows(Settings, frozen=True):
     """Items of the collection, named in one way."""
 
-    selectors: ClassVar[tuple[str, ...]] = ("indices", "ids", "where", "tags", "selection")
+    selectors: ClassVar[tuple[str, ...]] = ("indices", "ids", "where", "tags", "selection", "union")
     shorthand: ClassVar[str | None] = "selection"
 
     indices: list[int] | None = None
@@ -17,10 +23,18 @@ class Rows(Settings, frozen=True):
     where: dict[str, list[str]] | None = None
     tags: list[str] | None = None
     selection: Source | None = None
+    union: "Sequence[Rows] | None" = None
 
     @property
     def used_selectors(self) -> list[str]:
         return [key for key in self.selectors if getattr(self, key) is not None]
+
+    @property
+    def parts(self) -> list[Self]:
+        """The sets that it unites, or itself."""
+        if not self.union:
+            return [self]
+        return cast(list[Self], [part for each in self.union for part in each.parts])
 
     def __post_init__(self) -> None:
         if len(used := self.used_selectors) != 1:
@@ -31,18 +45,18 @@ class Rows(Settings, frozen=True):
 class Items(Rows, frozen=True):
     """Items of the collection, or from outside it.
 
-    In a result, `count` and `digest` stand in for a set that would name private items.
+    In a result, `count` stands in for a set that would name private items.
     """
 
     selectors = (*Rows.selectors, "features")
     shorthand = "features"
 
+    union: "Sequence[Items] | None" = None
     features: Source | None = None
     count: Count | None = None
-    digest: str | None = None
 
     def __post_init__(self) -> None:
-        if self.digest is not None and not self.used_selectors:
+        if self.count is not None and not self.used_selectors:
             raise ValueError(
                 "a result does not record a set that names private items. Give it again, as a "
                 "flag or with --set"
@@ -55,5 +69,24 @@ class Query(Items, frozen=True):
     pick: bool = True
 
 
-class Private(Items, frozen=True):
+class Given(Items, frozen=True):
+    chain: bool = True
+    """Whether a result brings along what it was given itself."""
+
+
+class PrivateItems(Items, frozen=True):
+    union: "Sequence[PrivateItems] | None" = None
+    lookalikes: Lookalikes = "auto"
+
+    def examples(self, inherited: Lookalikes = "auto") -> "list[PrivateItems]":
+        """The parts whose look-alikes are barred."""
+        choice = inherited if self.lookalikes == "auto" else self.lookalikes
+        if self.union:
+            return [part for each in self.union for part in each.examples(choice)]
+        are_few = 0 < len(self.indices or self.ids or ()) <= MOST_EXAMPLES
+        is_barred = choice == "bar" or (choice == "auto" and (are_few or self.features))
+        return [self] if is_barred else []
+
+
+class Private(PrivateItems, frozen=True):
     strength: Positive | None = None

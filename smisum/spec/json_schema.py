@@ -13,6 +13,10 @@ _TEXT = {"type": ["string", "number", "boolean"]}
 _EXPONENT = {"type": "string", "pattern": r"^[\d.]+[eE][-+]?\d+$"}
 
 
+# A set is already the union of itself alone. Saying so would make the schema circular.
+_SETS = ("/Rows", "Items")
+
+
 def json_schema() -> dict[str, Any]:
     schema = msgspec.json.schema(Spec, schema_hook=lambda source: {"type": "string"})
     shorthands = {kind.__name__: kind.shorthand for kind in _descendants(Settings)}
@@ -50,7 +54,7 @@ def _loosened(schema: dict[str, Any]) -> dict[str, Any]:
         any_case = "|".join(re.sub("[a-z]", lambda x: f"[{x[0]}{x[0].upper()}]", n) for n in names)
         return {"anyOf": [schema, {"type": "string", "pattern": f"^({any_case})$"}]}
     match schema.get("type"):
-        case "array":
+        case "array" if not schema["items"].get("$ref", "").endswith(_SETS):
             return {"anyOf": [schema, schema["items"]]}
         case "number":
             return {"anyOf": [schema, _EXPONENT]}
@@ -67,7 +71,7 @@ def _with_shorthand(schema: dict[str, Any], shorthand: str | None) -> dict[str, 
     key = "name" if schema["required"] == ["name"] else shorthand
     if key is None:
         return schema
-    return {
-        "description": schema.get("description", ""),
-        "anyOf": [schema, schema["properties"][key]],
-    }
+    forms = [schema, schema["properties"][key]]
+    if "union" in schema["properties"]:
+        forms.append(schema["properties"]["union"])
+    return {"description": schema.get("description", ""), "anyOf": forms}

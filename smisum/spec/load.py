@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 from msgspec import inspect
@@ -15,10 +15,23 @@ from smisum.collection.source import IN_MEMORY, Source
 from smisum.errors import InputError
 from smisum.settings import Settings
 from smisum.spec.item_sets import Items
+from smisum.spec.migration import is_format_1_spec, migrated_spec
 from smisum.spec.normalize import Place, is_null, normalize
 from smisum.spec.schema import COMPARISON_KEYS, SET_KEYS, Spec
 
-SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+class Written(NamedTuple):
+    """A spec's keys as they were written."""
+
+    keys: dict[str, Any]
+    folder: Path
+    """What their paths are relative to."""
+    name: str | None = None
+    result: Mapping[str, Any] | None = None
+    """The result that held them, if one did."""
+
+
+SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Written
 Override: TypeAlias = tuple[str, Any]
 """A dotted key, and its value."""
 
@@ -56,31 +69,33 @@ class Draft:
 
 def load_spec(base: SpecLike | None = None, overrides: Iterable[Override] = ()) -> Spec:
     """`base` is a spec or a result, as a file or a mapping."""
-    keys, folder = read_keys(base)
+    keys, folder, name, _ = read_spec(base)
     try:
         draft = Draft.of(keys, folder)
     except InputError as error:
-        raise InputError(
-            f"{base}: {error}" if isinstance(base, str | os.PathLike) else error
-        ) from None
+        raise InputError(error if name is None else f"{name}: {error}") from None
     return draft.updated(overrides).spec()
 
 
-def read_keys(base: SpecLike | None) -> tuple[dict[str, Any], Path]:
-    """The keys as they were written, and the folder that their paths are relative to."""
+def read_spec(base: SpecLike | None) -> Written:
+    """A result holds the spec that reproduces it."""
+    if isinstance(base, Written):
+        return base
     if base is None or isinstance(base, Mapping):
-        keys, folder = base or {}, Path.cwd()
+        keys, folder, name = base or {}, Path.cwd(), None
     else:
         from smisum.spec.text import parse_spec
 
         path = Path(base).expanduser().absolute()
-        source, folder = Source("spec", path), path.parent
+        source, folder, name = Source("spec", path), path.parent, str(base)
         keys = parse_spec(source.read_text(), source.name) or {}
         if not isinstance(keys, dict):
             raise InputError(f"{source.name}: a spec is a YAML mapping, such as `budget: 10`.")
-    # A result holds the spec that reproduces it.
-    is_result = "format" in keys and isinstance(keys.get("spec"), Mapping)
-    return dict(keys["spec"] if is_result else keys), folder
+    if "format" in keys and isinstance(keys.get("spec"), Mapping):
+        return Written(migrated_spec(keys), folder, name, keys)
+    if is_format_1_spec(keys):
+        keys = migrated_spec({"format": 1, "spec": keys})
+    return Written(dict(keys), folder, name)
 
 
 def to_plain(spec: Settings) -> dict[str, Any]:

@@ -32,7 +32,7 @@ PURPOSES: dict[Mode, tuple[str, str]] = {
 
 _SELECTING = frozenset(
     {"budget", "until", "per", "cost", "groups", "diversity", "optimizer", "initial", "references"}
-    | {"given", "include", "exclude", "certify"}
+    | {"given", "include", "exclude", "certify", "quality"}
 )
 
 
@@ -55,11 +55,11 @@ _KEYS: dict[Mode, _Keys] = {
 MODE_KEYS = frozenset(key for keys in _KEYS.values() for key in (*keys.needed, *keys.optional))
 
 
-COMMAND_KEYS = {"kernel": "sample", "quality": "sample", "samples": "sample", "match": "match"}
+COMMAND_KEYS = {"kernel": "sample", "samples": "sample", "match": "match"}
 """The keys that belong to one command."""
 _ALSO_TAKEN = {
     "select": MODE_KEYS | {"mode"},
-    "sample": {"budget", "include", "exclude", "private"},
+    "sample": {"budget", "include", "exclude", "private", "quality"},
     "match": {"budget", "optimizer"},
     # A spec for `centroid` serves here too.
     "measure": {"sets", "budget", "exclude", "references", "mode"},

@@ -5,6 +5,7 @@ unknown keys. msgspec then checks ranges, required keys and the rules between ke
 """
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -86,6 +87,8 @@ def _choice(value: Any, alternatives: list[inspect.StructType], place: Place) ->
 
 def _struct(value: Any, kind: inspect.StructType, place: Place) -> dict[str, Any]:
     fields = {field.encode_name: field.type for field in kind.fields}
+    if "union" in fields and _lists_sets(value, place.folder):
+        value = {"union": value}
     if not isinstance(value, Mapping):
         shorthand = getattr(kind.cls, "shorthand", None)
         if shorthand is None or _is_flat_list(value):
@@ -110,6 +113,17 @@ def _as_list(value: Any) -> list[Any]:
         value = value.tolist()
     single = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
     return [value] if single else list(value)
+
+
+def _lists_sets(value: Any, folder: Path) -> bool:
+    """Unlike a list of rows, indices or plain names, it holds a mapping, a path or a table."""
+
+    def is_set(item: Any) -> bool:
+        if isinstance(item, str):
+            return "." in item or "/" in item or os.path.exists(folder / item)  # noqa: PTH110
+        return isinstance(item, Mapping | os.PathLike) or hasattr(item, "iloc")
+
+    return isinstance(value, list | tuple) and any(map(is_set, value))
 
 
 def _is_flat_list(value: Any) -> bool:

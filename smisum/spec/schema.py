@@ -12,16 +12,18 @@ from smisum.optimizers.auto import Auto
 from smisum.optimizers.distributed import Distributed
 from smisum.optimizers.local_search import Constructive, LocalSearch
 from smisum.partitions.goals import Objective
-from smisum.settings import Count, Settings, Whole
+from smisum.settings import Count, NonNegative, Settings, Whole
 from smisum.spec.constraints import Cost, Grouping, Limits
-from smisum.spec.item_sets import Items, Private, Query, Rows
+from smisum.spec.item_sets import Given, Items, Private, Query, Rows
 from smisum.spec.modes import COMMAND_KEYS, MODE_KEYS, Mode, check_command, check_keys, infer_mode
 from smisum.spec.shares import percentage, share
-from smisum.spec.terms import AnyFunction, AnySimilarity, Diversity, leaves
+from smisum.spec.terms import AnyFunction, AnySimilarity, Diversity, has_shares, leaves
 
 AnyOptimizer: TypeAlias = Constructive | LocalSearch
 
 COMPARISON_KEYS = ("runs", "grid", "metrics")
+NESTED_KEYS = {"lookalikes": "private.lookalikes"}
+"""Those that have a flag and a keyword of their own."""
 SET_KEYS = ("private", "query", "given", "include", "exclude", "initial")
 
 
@@ -61,6 +63,21 @@ class Match(Settings, frozen=True):
     neighbors: Count | None = None
 
 
+class Quality(Settings, frozen=True):
+    shorthand = "column"
+
+    column: str
+    """With a minus before it, lower is better. `none` is no column."""
+    weight: NonNegative | str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.weight, str) and percentage(self.weight) is None:
+            raise ValueError(f"weight is {self.weight!r}. Write, for example, 0.2 or 20%")
+
+
+NO_QUALITY = Quality(column="none")
+
+
 class Spec(Settings, frozen=True):
     features: Source | None = None
     metadata: Source | None = None
@@ -79,16 +96,17 @@ class Spec(Settings, frozen=True):
     limits: Limits | None = None
     query: Query | None = None
     private: Private | None = None
-    given: Items | None = None
+    given: Given | None = None
     include: Rows | None = None
     exclude: Rows | None = None
     diversity: Diversity | None = None
+    item_weight: str | None = None
+    quality: Quality | None = None
     partition: Partition | None = None
     sets: dict[str, Items] | None = None
     references: References | None = None
     match: Match | None = None
     kernel: Literal["likelihood", "marginal"] | None = None
-    quality: str | None = None
     samples: Count | None = None
     optimizer: AnyOptimizer = Auto()
     initial: Rows | None = None
@@ -126,7 +144,13 @@ class Spec(Settings, frozen=True):
         return self.mode or infer_mode(self.given_keys)
 
     @property
-    def diversity_weight(self) -> float:
+    def has_shares(self) -> bool:
+        """Whether some weight is a share of the summary."""
+        functions = self.function, *self.other_functions()
+        return isinstance(self.diversity_weight, str) or any(map(has_shares, functions))
+
+    @property
+    def diversity_weight(self) -> float | str:
         if self.diversity is not None and self.diversity.weight is not None:
             return self.diversity.weight
         return 1.0 if self.resolved_mode in ("nsmimax", "scsk") else 0.0
@@ -162,20 +186,31 @@ class Spec(Settings, frozen=True):
         plain = {key: items for key in SET_KEYS if (items := getattr(self, key)) is not None}
         return plain | {f"sets.{name}": items for name, items in (self.sets or {}).items()}
 
+    def other_functions(self) -> list[AnyFunction]:
+        """Those that it names beside `function`."""
+        diversity = self.diversity.function if self.diversity else None
+        blocks = self.partition.functions if self.partition else None
+        return [*filter(None, [diversity]), *(blocks or ())]
+
     def metadata_columns(self) -> list[str]:
         """The columns that the spec uses for something other than features."""
-        functions = [self.function, self.diversity.function if self.diversity else None]
-        columns = [self.per, self.quality, self.cost.column if self.cost else None]
+        columns = [self.per, self.item_weight, self.cost.column if self.cost else None]
+        if self.quality is not None and self.quality != NO_QUALITY:
+            columns += [self.quality.column.removeprefix("-")]
         if self.partition is not None:
-            functions += self.partition.functions or []
             columns += [self.partition.stratify, self.partition.together]
         return [
             *filter(None, columns),
             *(grouping.column for grouping in self.groups or ()),
-            *(column for items in self.item_sets().values() for column in items.where or ()),
             *(
                 column
-                for each in functions
+                for items in self.item_sets().values()
+                for part in items.parts
+                for column in part.where or ()
+            ),
+            *(
+                column
+                for each in (self.function, *self.other_functions())
                 for leaf in leaves(each)
                 for column in leaf.metadata_columns()
             ),
@@ -183,4 +218,4 @@ class Spec(Settings, frozen=True):
 
 
 def _is_unset(value: object) -> bool:
-    return value is None or value is False or value == Auto()
+    return value is None or value is False or value in (Auto(), NO_QUALITY)

@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
+from smisum.assembly.privacy import public_error
 from smisum.collection.source import Source
 from smisum.compute.tiles import thread_count
-from smisum.errors import InputError, shareable
+from smisum.errors import InputError
 from smisum.optimizers.problem import Progress, no_progress
 from smisum.reports.columns import as_csv, columns_of
 from smisum.result import Result
@@ -18,7 +19,7 @@ from smisum.spec.schema import Spec
 from smisum.studies.collections import listed_collections, made_out_for
 from smisum.studies.ledger import JOURNAL, Ledger, fingerprint
 from smisum.studies.workers import run_each
-from smisum.writing import check_outputs, prepare_folder, write_whole
+from smisum.writing import check_outputs, prepare_folder, require_own, sole_writer, write_whole
 
 
 class BatchEntry(msgspec.Struct):
@@ -48,9 +49,22 @@ def run_batch(
     _require_files(sources, spec)
     specs = [made_out_for(spec, source) for source in sources]
     prepare_folder(folder)
+    with sole_writer(folder):
+        return _run(sources, specs, spec, folder, workers, progress)
+
+
+def _run(
+    sources: list[Source],
+    specs: list[Spec],
+    spec: Spec,
+    folder: Path,
+    workers: int | None,
+    progress: Progress,
+) -> list[BatchEntry]:
     ledger, summary = Ledger(folder), folder / "summary.csv"
     paths = ledger.paths_for(sources)
     check_outputs([summary, *paths], (each for spec in specs for each in sources_of(spec)))
+    require_own(summary, b"name,collection,")
 
     entries = [BatchEntry(source.name, path) for source, path in zip(sources, paths, strict=True)]
     inputs, waiting = [*map(fingerprint, specs)], {}
@@ -68,7 +82,8 @@ def run_batch(
             ledger.record(paths[at], sources[at], inputs[at], text)
             entries[at].result = msgspec.json.decode(text, type=Result)
         progress(done, len(entries))
-    write_whole({summary: as_csv(columns_of([*map(_row, entries)], last="error"))})
+    rows = [_row(entry, has_private=spec.private is not None) for entry in entries]
+    write_whole({summary: as_csv(columns_of(rows, last="error"))})
     return entries
 
 
@@ -80,8 +95,9 @@ def _require_files(collections: list[Source], spec: Spec) -> None:
             raise InputError(f"{source.key}: a batch cannot read standard input. Give a file.")
 
 
-def _row(entry: BatchEntry) -> dict[str, Any]:
-    row = {"name": entry.path.stem, "collection": entry.collection, "error": shareable(entry.error)}
+def _row(entry: BatchEntry, *, has_private: bool) -> dict[str, Any]:
+    error = public_error(entry.error, has_private=has_private)
+    row = {"name": entry.path.stem, "collection": entry.collection, "error": error}
     if (result := entry.result) is None:
         return row | {"size": None, "value": None}
     size = len(result.indices) if result.blocks is None else sum(map(len, result.blocks))

@@ -10,7 +10,7 @@ from smisum.spec.load import Override, SpecLike, sources_of
 from smisum.studies.comparison import Comparison
 from smisum.studies.plan import make_plan
 from smisum.studies.trials import run_trials
-from smisum.writing import check_outputs, prepare_folder, write_whole
+from smisum.writing import check_outputs, prepare_folder, require_own, sole_writer, write_whole
 
 
 def run_comparison(
@@ -21,17 +21,22 @@ def run_comparison(
     progress: Progress,
 ) -> Comparison:
     plan = make_plan(spec, collections, flags)
-    if folder is not None:
-        prepare_folder(folder)
-        inputs = {
-            x for cell in plan.cells for each in (cell.spec, cell.frame) for x in sources_of(each)
-        }
-        check_outputs([folder / "results.csv"], inputs)
-    comparison = Comparison(run_trials(plan, progress), plan.metrics)
-    if folder is not None:
-        from smisum.studies.plots import plot_files
+    if folder is None:
+        return Comparison(run_trials(plan, progress), plan.metrics)
+    from smisum.studies.plots import PLOT_MARK, plot_files
 
+    prepare_folder(folder)
+    inputs = {
+        x for cell in plan.cells for each in (cell.spec, cell.frame) for x in sources_of(each)
+    }
+    with sole_writer(folder):
+        check_outputs([results := folder / "results.csv"], inputs)
+        require_own(results, rb"run,.*\bcollection\b")
+        comparison = Comparison(run_trials(plan, progress), plan.metrics)
         # The numbers are safe before anything is drawn from them.
-        write_whole({folder / "results.csv": as_csv(columns_of(comparison.rows, last="error"))})
-        write_whole({folder / name: png for name, png in plot_files(comparison.panels).items()})
+        write_whole({results: as_csv(columns_of(comparison.rows, last="error"))})
+        plots = {folder / name: png for name, png in plot_files(comparison.panels).items()}
+        for path in plots:
+            require_own(path, PLOT_MARK)
+        write_whole(plots)
     return comparison

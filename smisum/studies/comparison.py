@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from smisum.errors import shareable
+from smisum.assembly.privacy import public_error
 from smisum.studies.plan import METRICS
 from smisum.studies.trials import Trial, Trials
 
@@ -47,11 +47,12 @@ class Comparison:
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """One for each run, grid point and collection, as in results.csv."""
+        public = partial(public_error, has_private=self.trials.has_private)
         axes = dict.fromkeys(key for trial in self.trials.runs for key in trial.point)
         return [
             {"run": trial.run, **axes, **trial.point, "collection": trial.collection}
             | self._with_absent_labels(trial)
-            | ({} if trial.error is None else {"error": shareable(trial.error)})
+            | ({} if trial.error is None else {"error": public(trial.error)})
             for trial in self.trials.runs
         ]
 

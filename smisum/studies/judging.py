@@ -25,10 +25,13 @@ class Judge:
         # With its mode named, a job seeks no default strength.
         self._job = Job(replace(frame, mode=infer_mode(frame.given_keys)), collection)
         self._scorer = Scorer(self._job)
-        self.notes = self._scorer.notes
+        self.notes = [*self._job.privacy.notes, *self._scorer.notes]
 
     def scores(self, picks: Indices) -> Scores:
-        kernel, public = self._job.view.kernel.unpruned, np.flatnonzero(~self._job.sets.is_private)
+        kernel, public = (
+            self._job.view.kernel.unpruned,
+            np.flatnonzero(~self._job.privacy.is_private),
+        )
         return {
             "coverage": representation(kernel, picks, public),
             "diversity": diversity(kernel, picks),

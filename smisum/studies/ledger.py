@@ -15,6 +15,7 @@ from smisum import __version__
 from smisum.collection.pictures import as_id
 from smisum.collection.source import Source
 from smisum.errors import InputError
+from smisum.images.cache import user_secret
 from smisum.images.files import list_files, stamp
 from smisum.spec.load import sources_of, to_plain
 from smisum.spec.schema import Spec
@@ -87,6 +88,9 @@ def fingerprint(spec: Spec) -> str | None:
     if None in paths:
         return None
     parts = [__version__, json.dumps(to_plain(spec))]
+    if spec.private is not None:
+        # The journal holds a digest of this, which trying each item as the private one would undo.
+        parts.append(user_secret())
     for path in filter(None, [*paths, Path(spec.model) if spec.model else None]):
         try:
             names = list_files(path, hidden=True) if path.is_dir() else [""]

@@ -12,7 +12,7 @@ import msgspec
 from smisum.collection.source import Source
 from smisum.errors import InputError, suggest
 from smisum.runs.selecting import require_runnable
-from smisum.spec.load import Draft, Override, SpecLike, read_keys
+from smisum.spec.load import Draft, Override, SpecLike, read_spec
 from smisum.spec.schema import COMPARISON_KEYS, SET_KEYS, Spec
 from smisum.studies.collections import filled_in, listed_collections, made_out_for
 
@@ -45,7 +45,7 @@ class Plan:
 
 
 def make_plan(base: SpecLike | None, collections: Sequence[Any], flags: list[Override]) -> Plan:
-    keys, folder = read_keys(base)
+    keys, folder, *_ = read_spec(base)
     for key, value in flags:
         if _is_own(key):
             _put(keys, key, value)
@@ -75,7 +75,8 @@ def make_plan(base: SpecLike | None, collections: Sequence[Any], flags: list[Ove
                 _check(spec)
             except InputError as error:
                 raise InputError(f"runs.{name}: {error}") from None
-            labels = {key: _label(key, value, grids[name][key]) for key, value in point.items()}
+            withheld = SET_KEYS if spec.private else ("private",)
+            labels = {key: _label(key, x, grids[name][key], withheld) for key, x in point.items()}
             cells += [_cell(name, labels, spec, frame, source) for source in sources or [None]]
     return Plan(cells, metrics)
 
@@ -151,8 +152,10 @@ def _put(keys: dict[str, Any], key: str, value: Any) -> None:
     keys[last] = value
 
 
-def _label(key: str, value: Any, axis: Any) -> str:
-    if key.partition(".")[0] == "private" and key != "private.strength":
+def _label(key: str, value: Any, axis: Any, withheld: Sequence[str]) -> str:
+    """Sets that could name private items go by their numbers."""
+    name, _, inner = key.partition(".")
+    if name in withheld and inner not in ("strength", "lookalikes", "pick", "chain"):
         return f"set {[each is value for each in _listed(axis)].index(True) + 1}"
     return _written(value)
 

@@ -17,6 +17,9 @@ from smisum.reports.escaping import for_terminal
 from smisum.studies.comparison import Panel, grouped, line_name
 from smisum.studies.trials import PEOPLE, RANDOM, Trial
 
+PLOT_MARK = rb"(?s)\x89PNG.*Software\0Matplotlib"
+"""How a plot's file begins."""
+
 _MOST_COLUMNS = 4
 _MOST_PLOTS = 24
 

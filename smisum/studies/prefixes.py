@@ -43,8 +43,6 @@ def _grows_one_sequence(spec: Spec, size: int) -> bool:
         spec.optimizer.name == "auto" and size <= LARGEST_EXACT and spec.mode != "complement"
     )
     is_constrained = spec.given_keys & {"until", "per", "cost", "groups", "limits", "include"}
-    functions = [
-        *leaves(spec.function),
-        *leaves(spec.diversity.function if spec.diversity else None),
-    ]
-    return is_exact and not is_constrained and not any(f.depends_on_budget for f in functions)
+    functions = (leaf for each in (spec.function, *spec.other_functions()) for leaf in leaves(each))
+    depends_on_budget = spec.has_shares or any(leaf.depends_on_budget for leaf in functions)
+    return is_exact and not is_constrained and not depends_on_budget

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from smisum.assembly.privacy import public_notes
 from smisum.assembly.reading import read_items
 from smisum.collection.collection import Collection
 from smisum.collection.pictures import as_id
@@ -41,6 +42,7 @@ class Trials:
     baselines: list[Trial] = field(default_factory=list)
     """Random summaries at each of the runs' budgets, and the references among themselves."""
     notes: list[str] = field(default_factory=list)
+    has_private: bool = False
 
 
 def run_trials(plan: Plan, progress: Progress = no_progress) -> Trials:
@@ -49,7 +51,10 @@ def run_trials(plan: Plan, progress: Progress = no_progress) -> Trials:
     by_collection: dict[object, list[int]] = {}
     for at, cell in enumerate(plan.cells):
         by_collection.setdefault(cell.frame.features, []).append(at)
-    trials, done = Trials(), dict[int, Trial]()
+    trials, done = (
+        Trials(has_private=any(cell.spec.private for cell in plan.cells)),
+        dict[int, Trial](),
+    )
     name = _namer([cell.frame for cell in plan.cells] + [cell.spec for cell in plan.cells])
     for positions in by_collection.values():
         bench = _Bench([plan.cells[at] for at in positions], reserved, name)
@@ -69,6 +74,7 @@ class _Bench:
 
     def __init__(self, cells: list[Cell], reserved: list[str], name: Callable[[Spec], str]) -> None:
         self._reserved, self._name = reserved, name
+        self._has_private = any(cell.spec.private for cell in cells)
         self._made: dict[str, Any] = {}
         self._judged: dict[str, tuple[Judge, list[tuple[Cell, float]]]] = {}
         self.notes: dict[str, None] = {}
@@ -125,7 +131,7 @@ class _Bench:
     def _items(self, spec: Spec) -> Collection:
         key = spec.features, spec.metadata, spec.images, spec.model, spec.columns
         items: Collection = self._once(key, lambda: read_items(spec, reserved=self._reserved))
-        self.notes |= dict.fromkeys(items.notes)
+        self.notes |= dict.fromkeys(public_notes(items, has_private=self._has_private))
         return items
 
     def _once(self, key: object, make: Callable[[], Any]) -> Any:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from smisum import InputError
 from smisum.assembly.ground import ViewGround
-from smisum.assembly.sets import Members
+from smisum.assembly.members import Members
 from smisum.assembly.space import Space
 from smisum.assembly.terms import build_function
 from smisum.assembly.view import View
@@ -111,7 +111,7 @@ def _ground(kind, similarity):
     features = _features(kind)
     inside, outside = (
         features[:SIZE],
-        Members(outside=Collection(name="", features=features[SIZE:])),
+        Members(outside=(Collection(name="", features=features[SIZE:]),)),
     )
     if similarity.name == "precomputed":
         # Nothing is outside a precomputed kernel, but strengthened copies of its items can be.

@@ -41,7 +41,9 @@ def facility_cells(band: Band, picks: Indices) -> Cells:
             total += ends.sums(tile, span, out=tile)
         return total
 
-    return Cells(float(kernel.weights @ (best - band.low)), own, worth)
+    losses = np.bincount(first.astype(np.intp), kernel.weights * (best - runner_up), len(picks))
+    value, residuals = kernel.weights @ (best - band.low), kernel.weights * (band.high - best)
+    return Cells(float(value), own, worth, losses.astype(np.float64), residuals)
 
 
 def _grouped(keys: Floats, count: int) -> list[Indices]:

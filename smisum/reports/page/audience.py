@@ -30,10 +30,11 @@ class Tile:
 
 class Audience:
     def __init__(self, job: Job, picks: Indices) -> None:
+        job.privacy.require_public(picks)
         self._collection, self._wanted = job.collection, list[tuple[Tile, Path, int]]()
-        self.is_guarded = job.spec.private is not None
-        """Look-alikes of private items are among the rest, so then only the picks are shown."""
-        self.is_hidden: Mask = job.sets.is_private.copy()
+        self.is_guarded = job.privacy.is_active
+        """Look-alikes that were not barred may be among the rest, so then only picks are shown."""
+        self.is_hidden: Mask = job.privacy.is_barred.copy()
         """These are not even counted or plotted."""
         self._excluded = job.sets.members["exclude"].inside
         self.is_hidden[self._excluded] = True

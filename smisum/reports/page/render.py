@@ -43,11 +43,11 @@ def render_page(result: Result, job: Job) -> str:
         cards, groups = _block_cards(result, audience), as_indices(block_of(result.blocks))
     query = job.sets.members["query"]
     query_tiles = audience.others(query.inside, _QUERY_SHOWN)
-    if query.outside is not None:
-        query_tiles = audience.outsiders(query.outside, _QUERY_SHOWN)
+    for items in query.outside:
+        query_tiles += audience.outsiders(items, _QUERY_SHOWN - len(query_tiles))
     audience.develop()
     # These notes can name files, and the entries of sets.
-    naming = {*job.collection.notes, *job.sets.notes}
+    naming = {*job.collection.naming_notes, *job.sets.notes}
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -1,0 +1,204 @@
+"""The privacy gate: which items are barred, and what an output may say.
+
+It is settled before any objective exists, so it is the same under every function, mode and
+optimizer. Whatever goes into a file passes through here first.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from smisum.assembly.matching import Matcher
+from smisum.assembly.members import Members
+from smisum.assembly.outside import ids_of_outside
+from smisum.assembly.space import Space
+from smisum.assembly.view import View
+from smisum.collection.collection import Collection, comparable
+from smisum.collection.copies import find_copies
+from smisum.compute.arrays import Array, Floats, Indices, Mask, as_indices
+from smisum.errors import InputError, counted
+from smisum.images.copies import are_copies
+from smisum.result import Metrics
+from smisum.similarity.lookalikes import find_lookalikes
+from smisum.spec.item_sets import Items, Private, Rows
+from smisum.spec.load import to_plain
+from smisum.spec.schema import Spec
+
+
+class Privacy:
+    """With no private set, it bars nothing and lets everything through."""
+
+    def __init__(self, spec: Spec, view: View) -> None:
+        self._spec, self._view, self._collection = spec, view, view.collection
+        self.is_active = spec.private is not None
+        self.members = Members()
+        self.is_private: Mask = np.zeros(len(view.collection), dtype=bool)
+        """The private items and their copies."""
+        self.is_barred: Mask = self.is_private.copy()
+        """Those and their look-alikes. They are never picked, named or pictured."""
+        self.has_examples = False
+        """Whether look-alikes were sought."""
+        self.notes: list[str] = []
+        self._outside_names: set[str] = set()
+        if spec.private is not None:
+            self._bar(spec.private)
+
+    def matcher(self) -> Matcher:
+        """For the other sets. Its messages name nothing that is barred."""
+        return Matcher(self._spec, self._collection, self.is_barred, self._outside_names)
+
+    def require_public(self, picks: Indices) -> None:
+        if barred := int(self.is_barred[picks].sum()):
+            raise InputError(
+                f"private: this set bars {counted(barred, 'pick')} of the result. Give the set "
+                "that the result was made with."
+            )
+
+    def public_notes(self, items: Collection) -> list[str]:
+        return public_notes(items, has_private=self.is_active)
+
+    def public_metrics(self, metrics: Metrics) -> Metrics:
+        """With every digit, trying each row as the private one would find it."""
+        exact = metrics.private_representation
+        return replace(metrics, private_representation=exact and round(exact, 2))
+
+    def public_marginals(self, marginals: Floats) -> list[float] | None:
+        return None if self.is_active else marginals.tolist()
+
+    def is_public(self, items: Collection) -> bool:
+        """Whether a file of outside items can be named: it may go by a barred item's name."""
+        if any(items.source == private.source for private in self.members.outside):
+            return False
+        if items.pictures is None or not self.is_active:
+            return True
+        barred = Members(np.flatnonzero(self.is_barred), self.members.outside)
+        shown = items.pictures.thumbnails
+        return not any(are_copies(x, shown).any() for x in _thumbnails(barred, self._collection))
+
+    def public_spec(self, spec: Spec, members: Mapping[str, Members]) -> dict[str, Any]:
+        """As plain data, without any mention of a barred item. `members` has each set's items."""
+        plain, matcher = to_plain(spec), self.matcher()
+        for key, rows in spec.item_sets().items() if self.is_active else ():
+            is_secret = key == "private" or not all(map(self.is_public, members[key].outside))
+            if (public := None if is_secret else matcher.redacted(rows, key)) == rows:
+                continue
+            if isinstance(rows, Items):
+                del plain[key][rows.used_selectors[0]]
+                plain[key] = {"count": len(members[key])} | plain[key]
+            elif public is None:  # Where barred items play no part, they are simply left out.
+                del plain[key]
+            else:
+                plain[key] = to_plain(public)
+        if spec.private is not None and len(examples := spec.private.examples()) in (
+            0,
+            len(spec.private.parts),
+        ):
+            plain["private"]["lookalikes"] = "bar" if examples else "allow"
+        return plain
+
+    def _bar(self, private: Private) -> None:
+        matcher = Matcher(self._spec, self._collection)
+        for part in private.parts:
+            self._require_readable(part)
+        members = {id(part): matcher.members(part, "private") for part in private.parts}
+        self.members = Members.union(members.values())
+        require_same_set("private", private, self.members)
+        for items in self.members.outside:
+            self._outside_names |= {*ids_of_outside(items, self._collection)}
+            self.notes += [f"private: {note}" for note in items.notes if items.pictures]
+        self._outside_names |= {*self._collection.failures}
+
+        self.is_private[with_copies(self.members, self._view)] = True
+        self.is_barred |= self.is_private
+        if copies := int(self.is_private.sum()) - len(self.members.inside):
+            self.notes.append(f"Left out {counted(copies, 'item')} for copying a private item.")
+        if examples := private.examples():
+            self._bar_lookalikes(Members.union(members[id(part)] for part in examples))
+
+    def _bar_lookalikes(self, examples: Members) -> None:
+        view = self._view.in_space(Space(len(self._collection), {"private": examples}))
+        found = find_lookalikes(
+            view.unpruned_kernel, view.space.indices["private"], np.flatnonzero(~self.is_private)
+        )
+        self.has_examples, self.is_barred[found.rows] = True, True
+        if self._spec.include is not None:
+            included = self.matcher().members(self._spec.include, "include").inside
+            self.is_barred[included] = self.is_private[included]
+        count = counted(int((self.is_barred & ~self.is_private).sum()), "look-alike")
+        what = "the private examples' kind" if found.are_one_kind else "each private example"
+        further = " That is half of the items, and the kind may reach further."
+        self.notes.append(
+            f"Left out {count} of {what}.{further if found.is_cut_short else ''} "
+            "private.lookalikes: allow would let them in."
+        )
+
+    def _require_readable(self, private: Rows) -> None:
+        """The copies of a picture that cannot be read cannot be found."""
+        if not (skipped := self._collection.skipped) or not (private.where or private.tags):
+            return
+        if len(rows := Matcher(self._spec, skipped).any_rows(private)):
+            name = skipped.listed_names(rows[:1].tolist())[0]
+            raise InputError(f"private: cannot read the image {name}. Mend or remove it.")
+
+
+def public_notes(items: Collection, *, has_private: bool) -> list[str]:
+    """An image that cannot be read may be a damaged copy of a private one."""
+    if not (has_private and items.failures):
+        return items.naming_notes
+    count = counted(len(items.failures), "image")
+    return [f"Skipped {count} that could not be read. `smisum embed` names them.", *items.notes]
+
+
+def public_error(message: str | None, *, has_private: bool) -> str | None:
+    """For a file. An error can come before the private set is known, and name any item."""
+    if message is None or not has_private:
+        return message
+    return "With a private set, the reason goes to standard error only."
+
+
+def require_same_set(key: str, items: Items, members: Members) -> None:
+    """For a set that a result withheld, and that is now given again."""
+    if items.count not in (None, len(members)):
+        raise another_set(key)
+
+
+def another_set(key: str) -> InputError:
+    return InputError(
+        f"{key}: this is not the {key} set that the result was made with. Give that one, or add "
+        f"--set {key}.count=null."
+    )
+
+
+def with_copies(members: Members, view: View) -> Indices:
+    """The rows of the collection that are these items, or copies of them."""
+    collection = view.collection
+    view = view.in_space(Space(len(collection), {"originals": members}))
+    found = [
+        members.inside,
+        find_copies(view.points, view.coordinates, view.space.indices["originals"]),
+    ]
+    # A file name is no id: every camera has an IMG_0001.
+    ids = {
+        comparable(x)
+        for each in members.outside
+        if not each.pictures
+        for x in ids_of_outside(each, collection)
+    }
+    if ids:
+        found.append(
+            as_indices(row for row, x in enumerate(collection.ids or ()) if comparable(x) in ids)
+        )
+    if (pictures := collection.pictures) is not None:
+        originals = _thumbnails(members, collection)
+        found += [np.flatnonzero(are_copies(pictures.thumbnails, each)) for each in originals]
+        paths = (path for each in members.outside if each.pictures for path in each.pictures.paths)
+        found.append(as_indices(pictures.rows_of_files(paths)))
+    return np.unique(np.concatenate(found))
+
+
+def _thumbnails(members: Members, collection: Collection) -> list[Array]:
+    inside = [collection.pictures.thumbnails[members.inside]] if collection.pictures else []
+    outside = [items.pictures.thumbnails for items in members.outside if items.pictures]
+    return [each for each in (*inside, *outside) if len(each)]

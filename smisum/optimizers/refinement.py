@@ -1,0 +1,130 @@
+"""From a summary of a sample to one that holds up on the whole collection."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from smisum.compute.arrays import Indices, Mask, without
+from smisum.compute.tiles import run_all
+from smisum.constraints.allowance import Allowance
+from smisum.functions.cells import Cells
+from smisum.measures.conditional import conditional_gain
+from smisum.optimizers.greedy import greedy_for
+from smisum.optimizers.problem import Problem, Solution, StopReason
+from smisum.optimizers.subproblems import Sample, parts_of, solve_on, solve_sample
+
+ROUNDS = 2
+_RIVALS_PER_PICK = 32
+_WORST_SERVED_ROWS = 2000
+
+
+def refined(problem: Problem, first: Solution, size: int, rounds: int = ROUNDS) -> Solution:
+    """With its picks improved, its places filled, and exact gains. `size` is that of a sample."""
+    picks = _improved(problem, _useful(first), size, rounds)
+    solution = _filled(problem, picks, size)
+    allowance = Allowance(problem.constraints)
+    allowance.add(solution.picks)
+    gains = problem.objective.chain(solution.picks)(np.arange(len(solution.picks)))
+    return replace(solution, gains=gains, guarantee=None, used=tuple(allowance.used))
+
+
+def _useful(solution: Solution) -> Indices:
+    """The picks before the sample had nothing more to offer. The collection may have."""
+    # A function of pairs has nothing to say about the first pick.
+    return solution.picks[: next(filter(None, solution.by_preference), None)]
+
+
+def _after(problem: Problem, picks: Indices) -> Problem:
+    return replace(problem, required=picks, candidates=without(problem.candidates, picks))
+
+
+def _improved(problem: Problem, picks: Indices, size: int, rounds: int) -> Indices:
+    """All picks move at once, so a round can overshoot. The one before it is then kept."""
+    earlier, earlier_value = picks, -np.inf
+    for done in range(rounds if len(picks) > len(problem.required) else 0):
+        if (cells := problem.objective.cells(picks)) is None:
+            break
+        if cells.value <= earlier_value and problem.bonuses is None:
+            return earlier
+        earlier, earlier_value = picks, cells.value
+        exchanged = picks if done else _with_rare_clusters(problem, cells, picks, size)
+        newcomers, stays = without(exchanged, picks), np.isin(picks, exchanged)
+        movable = stays & ~np.isin(picks, problem.required)
+        moved = _moved_within(cells, _after(problem, np.append(picks, newcomers)), picks, movable)
+        picks = np.append(moved[stays], newcomers)
+        problem.progress(done + 1, rounds)
+    return picks
+
+
+def _with_rare_clusters(problem: Problem, cells: Cells, picks: Indices, size: int) -> Indices:
+    """The picks, with the weakest given up for clusters that were too rare to be in the sample.
+
+    Such a cluster is among the rows that the picks serve worst. Those rows and the weak picks' own
+    are all that the exchange needs to look at.
+    """
+    worst = np.sort(np.argsort(-cells.residuals)[:_WORST_SERVED_ROWS])
+    sample = Sample(worst, np.ones(len(worst))).with_items(picks)
+    function = parts_of(problem).objective(sample.rows, sample.weights)
+    state = conditional_gain(function, np.searchsorted(sample.rows, picks)).start()
+    newcomers = np.intersect1d(without(worst, picks), problem.candidates)
+    best = state.rough_gains(np.searchsorted(sample.rows, newcomers)).max(initial=0)
+    is_weak = (cells.losses < best) & ~np.isin(picks, problem.required)
+    if not is_weak.any():
+        return picks
+
+    served = without(
+        np.concatenate([cells.neighbours[at] for at in np.flatnonzero(is_weak).tolist()]), worst
+    )
+    judges = served[:: len(served) // size + 1]
+    rows = np.concatenate([worst, judges])
+    weights = np.where(np.arange(len(rows)) < len(worst), 1, len(served) / max(1, len(judges)))
+    sample = Sample(np.sort(rows), weights[np.argsort(rows)]).with_items(picks)
+    exchange = replace(
+        _after(problem, picks[~is_weak]), candidates=np.union1d(newcomers, picks[is_weak])
+    )
+    exchanged = solve_on(exchange, sample).picks
+    function = parts_of(problem).objective(sample.rows, sample.weights)
+    before, after = (function.value(np.searchsorted(sample.rows, x)) for x in (picks, exchanged))
+    return exchanged if after > before * (1 + 1e-9) else picks
+
+
+def _moved_within(cells: Cells, problem: Problem, picks: Indices, movable: Mask) -> Indices:
+    is_free = np.zeros(parts_of(problem).size, dtype=bool)
+    is_free[problem.candidates] = True
+    constraints = problem.constraints
+
+    def best_in_cell(position: int) -> int:
+        pick, rivals = picks[position], cells.neighbours[position]
+        # An item of the same groups and no higher price keeps every constraint.
+        allowed = is_free[rivals] & movable[position]
+        for groups in constraints.groups:
+            allowed &= groups.group_of[rivals] == groups.group_of[pick]
+        for prices in (limit.prices for limit in constraints.limits if limit.prices is not None):
+            allowed &= prices[rivals] <= prices[pick]
+        if len(items := np.append(pick, rivals[allowed][:_RIVALS_PER_PICK])) == 1:
+            return int(pick)
+        bonuses = 1 if problem.bonuses is None else problem.bonuses[items]
+        return int(items[(cells.worth(position, items) * bonuses).argmax()])
+
+    return np.array(run_all(best_in_cell, range(len(picks))))
+
+
+def _filled(problem: Problem, picks: Indices, size: int) -> Solution:
+    """Adds picks from new samples of what is left, until the whole collection allows no more."""
+    while True:
+        rest, allowance = _after(problem, picks), Allowance(problem.constraints)
+        allowance.add(picks)
+        if not allowance.slots:
+            return Solution(picks=picks, gains=np.zeros(0), stop_reason="budget")
+        if not len(admitted := allowance.admitted(rest.candidates)):
+            reason: StopReason = "constraints" if len(rest.candidates) else "all_candidates"
+            return Solution(picks=picks, gains=np.zeros(0), stop_reason=reason)
+        residuals = conditional_gain(problem.objective, picks).importance()
+        solution = solve_sample(replace(rest, candidates=admitted), size, residuals)
+        is_used_up = residuals is not None and not residuals.any()
+        if is_used_up and solution.stop_reason in ("budget", "no_positive_gain"):
+            return solution
+        if is_used_up or len(_useful(solution)) <= len(picks):
+            # No sample can show that nothing is left to gain.
+            return greedy_for(rest).solve(rest)
+        picks = _useful(solution)

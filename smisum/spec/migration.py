@@ -1,0 +1,35 @@
+"""The spec of a result in an earlier format, as today's result would record it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from smisum.errors import InputError
+
+RESULT_FORMAT = 2
+
+
+def migrated_spec(result: Mapping[str, Any]) -> dict[str, Any]:
+    """Where a default has changed since, the old value is filled in, so that the run replays."""
+    version, spec = str(result.get("format", RESULT_FORMAT)), dict(result["spec"])
+    if not version.isdecimal() or int(version) > RESULT_FORMAT:
+        raise InputError(f"format: a later smisum wrote this result ({version}). Upgrade smisum.")
+    return _from_format_1(spec) if int(version) == 1 else spec
+
+
+def is_format_1_spec(keys: Mapping[str, Any]) -> bool:
+    """For a spec that was taken out of its result. Only format 1 recorded digests."""
+    return isinstance(private := keys.get("private"), Mapping) and "digest" in private
+
+
+def _from_format_1(spec: dict[str, Any]) -> dict[str, Any]:
+    old_values: dict[str, dict[str, Any]] = {
+        "private": {"lookalikes": "allow"},
+        "query": {},
+        "given": {"chain": False},
+    }
+    for key, filled in old_values.items():
+        if isinstance(spec.get(key), Mapping):
+            spec[key] = {name: x for name, x in spec[key].items() if name != "digest"} | filled
+    if "diversity" in spec:  # Every selecting mode records that.
+        spec.setdefault("quality", "none")
+    return spec
