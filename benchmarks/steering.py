@@ -46,7 +46,9 @@ class Trial(NamedTuple):
         return self.in_class[smisum.select(self.items, budget=budget, **keys).indices].mean()
 
     def barred(self, private: object) -> np.ndarray:
-        return smisum.assign(self.items, selection=range(len(self.items)), private=private).picks < 0
+        return (
+            smisum.assign(self.items, selection=range(len(self.items)), private=private).picks < 0
+        )
 
 
 def trials(features: np.ndarray, labels: np.ndarray, examples: int) -> Iterator[Trial]:
@@ -64,7 +66,10 @@ def privacy(features: np.ndarray, labels: np.ndarray) -> Iterator[tuple[str, flo
             for name, keys in PRIVATE_RUNS.items():
                 yield f"{name}, {count} examples", trial.share(100, private=trial.examples, **keys)
             barred = trial.barred(trial.examples)
-            yield f"Other items that stay candidates, {count} examples", 1 - barred[~trial.in_class].mean()
+            yield (
+                f"Other items that stay candidates, {count} examples",
+                1 - barred[~trial.in_class].mean(),
+            )
             if count == 5:
                 yield "Items that 50 unrelated ids bar", trial.barred({"indices": range(50)}).mean()
 

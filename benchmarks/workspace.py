@@ -51,7 +51,9 @@ def banking(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    table = pd.concat(map(pd.read_csv, sorted(folder.glob("*train.csv")) + sorted(folder.glob("*test.csv"))))
+    table = pd.concat(
+        map(pd.read_csv, sorted(folder.glob("*train.csv")) + sorted(folder.glob("*test.csv")))
+    )
     table = table[table["category"].isin(table["category"].value_counts().index[:10])]
     name, features = "sentence-transformers/all-MiniLM-L6-v2", []
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)

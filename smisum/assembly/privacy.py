@@ -17,9 +17,9 @@ from smisum.assembly.space import Space
 from smisum.assembly.view import View
 from smisum.collection.collection import Collection, comparable
 from smisum.collection.copies import find_copies
-from smisum.compute.arrays import Array, Floats, Indices, Mask, as_indices
+from smisum.collection.pictures import Pictures
+from smisum.compute.arrays import Floats, Indices, Mask
 from smisum.errors import InputError, counted
-from smisum.images.copies import are_copies
 from smisum.result import Metrics
 from smisum.similarity.lookalikes import find_lookalikes
 from smisum.spec.item_sets import Items, Private, Rows
@@ -74,8 +74,7 @@ class Privacy:
         if items.pictures is None or not self.is_active:
             return True
         barred = Members(np.flatnonzero(self.is_barred), self.members.outside)
-        shown = items.pictures.thumbnails
-        return not any(are_copies(x, shown).any() for x in _thumbnails(barred, self._collection))
+        return not _copy_pictures(items.pictures, barred, self._collection).any()
 
     def public_spec(self, spec: Spec, members: Mapping[str, Members]) -> dict[str, Any]:
         """As plain data, without any mention of a barred item. `members` has each set's items."""
@@ -173,32 +172,26 @@ def another_set(key: str) -> InputError:
 
 def with_copies(members: Members, view: View) -> Indices:
     """The rows of the collection that are these items, or copies of them."""
-    collection = view.collection
+    collection, pictures = view.collection, view.collection.pictures
     view = view.in_space(Space(len(collection), {"originals": members}))
-    found = [
-        members.inside,
-        find_copies(view.points, view.coordinates, view.space.indices["originals"]),
-    ]
-    # A file name is no id: every camera has an IMG_0001.
-    ids = {
-        comparable(x)
-        for each in members.outside
-        if not each.pictures
-        for x in ids_of_outside(each, collection)
-    }
-    if ids:
-        found.append(
-            as_indices(row for row, x in enumerate(collection.ids or ()) if comparable(x) in ids)
-        )
-    if (pictures := collection.pictures) is not None:
-        originals = _thumbnails(members, collection)
-        found += [np.flatnonzero(are_copies(pictures.thumbnails, each)) for each in originals]
-        paths = (path for each in members.outside if each.pictures for path in each.pictures.paths)
-        found.append(as_indices(pictures.rows_of_files(paths)))
-    return np.unique(np.concatenate(found))
+    is_copy = np.zeros(len(collection), dtype=bool)
+    is_copy[members.inside] = True
+    is_copy[find_copies(view.points, view.coordinates, view.space.indices["originals"])] = True
+    if pictures is not None:
+        is_copy |= _copy_pictures(pictures, members, collection)
+    for items in members.outside:
+        if items.pictures is None:
+            ids = {*map(comparable, ids_of_outside(items, collection))}
+            is_copy[[row for row, x in enumerate(collection.ids or ()) if comparable(x) in ids]] = (
+                True
+            )
+        elif pictures is not None:  # A file name is no id: every camera has an IMG_0001.
+            is_copy[pictures.rows_of_files(items.pictures.paths)] = True
+    return np.flatnonzero(is_copy)
 
 
-def _thumbnails(members: Members, collection: Collection) -> list[Array]:
-    inside = [collection.pictures.thumbnails[members.inside]] if collection.pictures else []
-    outside = [items.pictures.thumbnails for items in members.outside if items.pictures]
-    return [each for each in (*inside, *outside) if len(each)]
+def _copy_pictures(pictures: Pictures, originals: Members, collection: Collection) -> Mask:
+    found = [pictures.are_copies_of(x.pictures) for x in originals.outside if x.pictures]
+    if collection.pictures is not None:
+        found.append(pictures.are_copies_of(collection.pictures, originals.inside))
+    return np.asarray(np.any(found, axis=0))

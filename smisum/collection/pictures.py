@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from smisum.compute.arrays import Array
+from smisum.compute.arrays import Array, Mask, Rows
 from smisum.errors import InputError
+from smisum.images.copies import are_copies
 from smisum.images.files import MISSING, identity, list_files, stamp
 
 if TYPE_CHECKING:
@@ -28,23 +29,31 @@ class Pictures:
     stored_thumbnails: Array | None = None
     stamps: list[str] | None = None
     """Those of the files, if the thumbnails are from an earlier run."""
+    stored_unmanaged: Array | None = None
 
     def __post_init__(self) -> None:
         for name in self.names:
             if os.path.isabs(name) or ".." in name.replace("\\", "/").split("/"):
                 raise InputError(f"images: the id {name!r} is not a path inside the folder.")
 
-    @cached_property
+    @property
     def thumbnails(self) -> Array:
-        if self.stored_thumbnails is not None:
-            return self.stored_thumbnails
-        embedded = self._read(self.names)
-        if failures := embedded.failures:
-            raise InputError(
-                f"images: {len(failures):,} cannot be read, such as {min(failures)} "
-                f"({failures[min(failures)]}). The ids must be paths inside {self.root}."
-            )
-        return embedded.thumbnails
+        return (
+            self._embedded.thumbnails if self.stored_thumbnails is None else self.stored_thumbnails
+        )
+
+    @property
+    def unmanaged(self) -> Array | None:
+        """The thumbnails without their colour profiles, if any has one."""
+        return self._embedded.unmanaged if self.stored_thumbnails is None else self.stored_unmanaged
+
+    def are_copies_of(self, originals: "Pictures", rows: Rows = slice(None)) -> Mask:
+        """Saving a picture again may apply its colour profile, or lose it."""
+        found = are_copies(self.thumbnails, originals.thumbnails[rows])
+        if self.unmanaged is not None or originals.unmanaged is not None:
+            ours, theirs = map(_without_profiles, (self, originals))
+            found |= are_copies(ours, theirs[rows])
+        return found
 
     def replaced_files(self) -> list[str]:
         """Those that now hold another picture than the one that was embedded."""
@@ -58,8 +67,9 @@ class Pictures:
         if not touched:
             return []
         now = self._read([*touched])
-        pairs = zip(now.names, now.thumbnails.astype(float), strict=True)
-        return [x for x, new in pairs if abs(new - self.thumbnails[touched[x]]).mean() > _UNCHANGED]
+        old, new = map(_without_profiles, (self, now))
+        pairs = zip(now.names, new.astype(float), strict=True)
+        return [x for x, pixels in pairs if abs(pixels - old[touched[x]]).mean() > _UNCHANGED]
 
     def rows_under(self, path: Path) -> list[int]:
         """The images that are this file or are in this folder, by any link that leads to them."""
@@ -97,6 +107,16 @@ class Pictures:
         rows = (self._rows.get(_canonical(place)) for place in places)
         return next((row for row in rows if row is not None), None)
 
+    @cached_property
+    def _embedded(self) -> "Embedded":
+        embedded = self._read(self.names)
+        if failures := embedded.failures:
+            raise InputError(
+                f"images: {len(failures):,} cannot be read, such as {min(failures)} "
+                f"({failures[min(failures)]}). The ids must be paths inside {self.root}."
+            )
+        return embedded
+
     def _read(self, names: list[str]) -> "Embedded":
         from smisum.images.embedders import BuiltIn
         from smisum.images.embedding import embed_files
@@ -121,6 +141,10 @@ class Pictures:
         if self.root is None or self.root == (here := Path.cwd()):
             return ""
         return str(self.root.relative_to(here) if self.root.is_relative_to(here) else self.root)
+
+
+def _without_profiles(images: "Pictures | Embedded") -> Array:
+    return images.thumbnails if images.unmanaged is None else images.unmanaged
 
 
 def as_id(name: str) -> str:

@@ -17,6 +17,8 @@ from smisum.writing import write_whole
 class Entry(NamedTuple):
     features: Singles
     thumbnail: Array
+    unmanaged: Array | None = None
+    """The thumbnail without its colour profile, if that differs."""
 
 
 class Cache:
@@ -28,14 +30,23 @@ class Cache:
 
     def load(self) -> dict[str, Entry]:
         with suppress(Exception), self._path.open("rb") as file, np.load(file) as saved:
-            entries = map(Entry, saved["features"], saved["thumbnails"])
-            return dict(zip(saved["keys"].tolist(), entries, strict=True))
+            keys = saved["keys"].tolist()
+            unmanaged = dict(zip(saved["profiled"].tolist(), saved["unmanaged"], strict=True))
+            entries = map(Entry, saved["features"], saved["thumbnails"], map(unmanaged.get, keys))
+            return dict(zip(keys, entries, strict=True))
         return {}
 
     def save(self, entries: dict[str, Entry]) -> None:
         content = io.BytesIO()
-        features, thumbnails = ([entry[at] for entry in entries.values()] for at in (0, 1))
-        np.savez(content, keys=list(entries), features=features, thumbnails=thumbnails)
+        unmanaged = {key: x.unmanaged for key, x in entries.items() if x.unmanaged is not None}
+        np.savez(
+            content,
+            keys=list(entries),
+            features=[entry.features for entry in entries.values()],
+            thumbnails=[entry.thumbnail for entry in entries.values()],
+            profiled=list(unmanaged),
+            unmanaged=list(unmanaged.values()),
+        )
         _keep(self._path, content.getvalue())
 
 

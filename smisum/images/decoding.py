@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
@@ -35,17 +36,23 @@ def decoding() -> Iterator[None]:
         Image.MAX_IMAGE_PIXELS = limit
 
 
-def decode(path: Path, side: int, *, in_srgb: bool = True) -> Image.Image:
-    """At its own proportions, and reduced to little over `side` pixels on its shorter side.
+class Decoded(NamedTuple):
+    image: Image.Image
+    unmanaged: Image.Image | None
+    """How it looks once its colour profile is lost, if that differs."""
 
-    `in_srgb` applies its colour profile.
-    """
+
+def decode(path: Path, side: int) -> Decoded:
+    """At its own proportions, and reduced to little over `side` pixels on its shorter side."""
     try:
         with Image.open(path, formats=_FORMATS) as image:
             image.draft(None, (side, side))  # A JPEG then decodes at as little as an eighth.
             ImageOps.exif_transpose(image, in_place=True)
-            profile = image.info.get("icc_profile") if in_srgb else None
-            return _small_rgb(image, max(1, min(image.size) // side), profile)
+            small = _reduced(image, max(1, min(image.size) // side))
+            profile = image.info.get("icc_profile")
+        if not profile or (transform := _to_srgb(profile, small.mode)) is None:
+            return Decoded(small.convert("RGB"), None)
+        return Decoded(transform.apply(small), small.convert("RGB"))
     except UnidentifiedImageError:
         raise UnreadableError("it is empty, damaged or in an unknown format") from None
     except Image.DecompressionBombError:
@@ -57,17 +64,13 @@ def decode(path: Path, side: int, *, in_srgb: bool = True) -> Image.Image:
         raise UnreadableError(reason) from error
 
 
-def _small_rgb(image: Image.Image, factor: int, profile: bytes | None) -> Image.Image:
+def _reduced(image: Image.Image, factor: int) -> Image.Image:
+    """With eight bits a channel and no transparency, in the colours that its profile describes."""
     if image.mode[0] in "IF":
-        small = _eight_bits(image.convert("F").reduce(factor), image.mode)
-    elif image.has_transparency_data:
-        small = _on_a_background(image.convert("RGBA").reduce(factor))
-    else:
-        small = (image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")).reduce(
-            factor
-        )
-    transform = _to_srgb(profile, small.mode) if profile else None
-    return small.convert("RGB") if transform is None else transform.apply(small)
+        return _eight_bits(image.convert("F").reduce(factor), image.mode)
+    if image.has_transparency_data:
+        return _on_a_background(image.convert("RGBA").reduce(factor))
+    return (image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")).reduce(factor)
 
 
 @lru_cache(maxsize=16)

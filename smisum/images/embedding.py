@@ -23,6 +23,8 @@ class Embedded(NamedTuple):
     features: Singles
     thumbnails: Array
     """Images × 32 × 32 × RGB bytes, from which copies are found and visual words are made."""
+    unmanaged: Array | None
+    """The same without their colour profiles, if any has one."""
     failures: dict[str, str]
     """Why each of the other files could not be read."""
 
@@ -55,8 +57,12 @@ def embed_files(
         if entries.keys() != cached.keys():
             cache.save(dict(entries))
     read = [name for name in names if name not in failures]
-    features, thumbnails = (np.array([entries[keys[name]][at] for name in read]) for at in (0, 1))
-    return Embedded(read, features, thumbnails, dict(sorted(failures.items())))
+    found = [entries[keys[name]] for name in read]
+    features, thumbnails = (np.array([entry[at] for entry in found]) for at in (0, 1))
+    unmanaged = None
+    if any(entry.unmanaged is not None for entry in found):
+        unmanaged = np.array([x.thumbnail if x.unmanaged is None else x.unmanaged for x in found])
+    return Embedded(read, features, thumbnails, unmanaged, dict(sorted(failures.items())))
 
 
 def _embed(
@@ -71,8 +77,10 @@ def _embed(
                 images[name] = decode(root / name, embedder.side)
             except UnreadableError as error:
                 keep(name, str(error))
-        for name, row in zip(images, embedder([*images.values()]) if images else (), strict=True):
-            keep(name, Entry(row, np.asarray(images[name].resize((THUMBNAIL_SIDE,) * 2))))
+        rows = embedder([decoded.image for decoded in images.values()]) if images else ()
+        for name, row in zip(images, rows, strict=True):
+            small = (np.asarray(x.resize((THUMBNAIL_SIDE,) * 2)) for x in images[name] if x)
+            keep(name, Entry(row, *small))
 
     with decoding():
         run_all(embed_batch, spans(len(names), min(_BATCH, len(names) // (4 * thread_count()))))

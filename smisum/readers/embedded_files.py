@@ -4,6 +4,7 @@ import io
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,9 @@ def as_embedded_file(collection: Collection, destination: Path) -> bytes:
     assert pictures.root is not None
     assert provenance is not None
     content = io.BytesIO()
+    optional: dict[str, Any] = (
+        {} if pictures.unmanaged is None else {"unmanaged": pictures.unmanaged}
+    )
     np.savez(
         content,
         features=collection.features,
@@ -36,6 +40,7 @@ def as_embedded_file(collection: Collection, destination: Path) -> bytes:
         model=provenance.model or "",
         images=os.path.relpath(pictures.root.resolve(), destination.resolve().parent),
         smisum_format=FORMAT,
+        **optional,
     )
     return content.getvalue()
 
@@ -47,7 +52,13 @@ def from_embedded_file(saved: dict[str, Array], name: str, path: Path | None) ->
         raise InputError(f"{name}: its arrays no longer have one entry an image. Embed it again.")
     root = None if path is None else (path.resolve().parent / str(saved["images"])).resolve()
     root = root if root and root.is_dir() else None
-    pictures = Pictures(root, saved["ids"].tolist(), saved["thumbnails"], saved["stamps"].tolist())
+    pictures = Pictures(
+        root,
+        saved["ids"].tolist(),
+        saved["thumbnails"],
+        saved["stamps"].tolist(),
+        saved.get("unmanaged"),
+    )
     skipped = Pictures(root, saved["skipped"].tolist())
     return replace(
         named_images(name, pictures, saved["features"]),

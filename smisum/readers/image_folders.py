@@ -51,8 +51,9 @@ def read_images(source: Source, imaging: Imaging) -> Collection:
         notes.append(f"Skipped {counted(len(raw), 'file')} of a raw or unsupported kind ({kinds}).")
     if imaging.is_private and (passed := len(read.failures) - len(failures)):
         notes.append(f"Passed over {counted(passed, 'file')} that held no picture.")
+    pictures = Pictures(root, read.names, read.thumbnails, stored_unmanaged=read.unmanaged)
     return replace(
-        named_images(source.name, Pictures(root, read.names, read.thumbnails), read.features),
+        named_images(source.name, pictures, read.features),
         provenance=embedder.provenance,
         skipped=named_images(source.name, Pictures(root, [*unread]), np.zeros((len(unread), 0))),
         failures={as_id(name): why for name, why in failures.items()},

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smisum.compute.arrays import Indices, as_indices, distinct, without
+from smisum.compute.arrays import Array, Indices, Mask, as_indices, distinct, without
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.walk import Relevance, links, random_walk
 
@@ -17,8 +17,10 @@ _CLOSE_NEIGHBOURS, _CLOSE_SHARE = 20, 0.08
 # With bursts, they may come to this share, or in a small collection to that many items.
 _BURSTS_SHARE, _BURSTS_IN_SMALL = 0.09, 10
 _LONGEST_BURST = 100
-# A burst ends where the next item is this many times as far from the example.
-_BURST_GAP = 1.6
+# A burst ends where the next item is so many times as far from the example. The narrower gap will
+# do if that item is nearer to the usual distance than to the burst.
+_WIDE_GAP, _GAP = 1.6, 1.22
+_PROBES = 64
 _FEWEST_ITEMS_FOR_A_KIND = 30
 
 
@@ -37,52 +39,63 @@ def find_lookalikes(kernel: Kernel, examples: Indices, others: Indices) -> Looka
     close = _close_neighbours(kernel, examples, others)
     if len(examples) < 2 or kernel.size < _FEWEST_ITEMS_FOR_A_KIND:
         return Lookalikes(close[:most])
-    relevance = random_walk(kernel, examples)
-    size = round(_share_of_kind(relevance) * kernel.size)
-    kind = np.argsort(-relevance.scores, kind="stable")[:size]
+    kind = _kind(random_walk(kernel, examples))
     rows = np.append(close, without(kind[np.isin(kind, others)], close))
-    return Lookalikes(
-        rows[:most], are_one_kind=size > 0, is_cut_short=len(rows) >= most and size > 0
-    )
+    return Lookalikes(rows[:most], len(kind) > 0, is_cut_short=len(kind) > 0 and len(rows) > most)
 
 
 def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> Indices:
     """The rest of each example's burst, and then its nearest items, the closest first."""
     size = kernel.size
     most = max(int(_BURSTS_SHARE * size), min(_BURSTS_IN_SMALL, size // 2))
-    count = min(
-        int(np.clip(4 * most // len(examples), 1, min(most, _LONGEST_BURST))) + 1, len(others)
+    longest = min(max(1, 4 * most // len(examples)), most, _LONGEST_BURST)
+    nearest, similarities = links(kernel, examples, others, min(longest + 1, len(others)))
+    probes = others[:: len(others) // _PROBES + 1]
+    usual = np.median(kernel.exact(examples, probes), axis=1, keepdims=True)
+    is_burst = _before_last_gap(*(_distances(x, kernel.peak) for x in (similarities, usual)))
+
+    room = int(_CLOSE_SHARE * size)
+    each = min(_CLOSE_NEIGHBOURS, room // 2, max(1, room // len(examples)))
+    is_close = (np.arange(nearest.shape[1]) < each) & (similarities > 0)
+    bursts, close = (
+        distinct(nearest[at][np.argsort(-similarities[at], kind="stable")])
+        for at in (is_burst, is_close)
     )
-    nearest, similarities = links(kernel, examples, others, count)
-
-    distances = np.sqrt((kernel.peak - similarities).clip(1e-6 * kernel.peak))
-    is_gap = distances[:, 1:] > _BURST_GAP * distances[:, :-1]
-    is_burst = np.zeros(nearest.shape, dtype=bool)
-    is_burst[:, :-1] = np.logical_or.accumulate(is_gap[:, ::-1], axis=1)[:, ::-1]
-
-    usual = min(_CLOSE_NEIGHBOURS, size // 100, max(1, int(_CLOSE_SHARE * size / len(examples))))
-    is_close = (np.arange(count) < usual) & (similarities > 0) & ~is_burst
-    rows = [
-        nearest[at][np.argsort(-similarities[at], kind="stable")] for at in (is_burst, is_close)
-    ]
-    return others[distinct(np.concatenate(rows))[:most]]
+    return others[distinct(np.append(bursts, close[:room]))[:most]]
 
 
-def _share_of_kind(relevance: Relevance) -> float:
-    """The share of the collection that the examples' kind may take up; 0 if they are unrelated."""
-    scores, ranks = relevance.scores, relevance.held_out_ranks
+def _distances(similarities: Array, peak: float) -> Array:
+    return np.asarray(np.sqrt((peak - similarities).clip(1e-6 * peak)))
+
+
+def _before_last_gap(distances: Array, usual: Array) -> Mask:
+    """In each row of ascending distances, those that stand apart from all that follow."""
+    inner, outer = distances[:, :-1], distances[:, 1:]
+    is_gap = np.zeros(distances.shape, dtype=bool)
+    is_gap[:, :-1] = outer > np.where(outer - inner > usual - outer, _GAP, _WIDE_GAP) * inner
+    return np.asarray(np.logical_or.accumulate(is_gap[:, ::-1], axis=1)[:, ::-1])
+
+
+def _kind(relevance: Relevance) -> Indices:
+    """The items that may be of the examples' kind, the likeliest first; none if they have none."""
+    scores, _, held_out_scores, ranks, densities = relevance
+    order, size = np.argsort(-scores, kind="stable"), len(scores)
 
     # A kind that stands apart holds the walk: past its edge, the scores drop to almost nothing.
-    low = np.quantile(relevance.held_out_scores, 0.1)
-    within, reached = (float(np.mean(scores > low / drop)) for drop in (4, 40))
-    is_no_accident = reached < 0.85 and reached ** len(ranks) < 0.25
+    low = np.quantile(held_out_scores, 0.1)
+    within, reached = (np.count_nonzero(scores > low / drop) for drop in (4, 40))
+    is_no_accident = reached < 0.85 * size and (reached / size) ** len(ranks) < 0.25
     if low > 0 and reached <= 1.15 * within and is_no_accident:
-        return reached
+        return order[:reached]
 
     # Unrelated examples rank anywhere, and a few of them can rank high by chance.
     median, upper = np.quantile(ranks, [0.5, 0.75])
     if median > min(0.25, 0.5 - 0.5 / np.sqrt(len(ranks))) or upper > 0.55:
-        return 0.0
+        return as_indices()
     # A kind reaches well beyond most of its examples, and for its size a rare one reaches furthest.
-    met = np.mean(scores > np.median(relevance.held_out_scores) / 100)
-    return float(min(0.7 * np.sqrt(upper), 8 * upper, met))
+    share = min(0.72 * np.sqrt(upper), 8 * upper)
+    met = order[: np.count_nonzero(scores > np.median(held_out_scores) / 100)]
+    # An outlier's score is the least sure, and the functions that seek variety favour outliers.
+    isolation = 1 - np.searchsorted(np.sort(densities), densities[met], "right") / size
+    doubted = np.arange(len(met)) / (1 + 1.5 * isolation**4)
+    return met[np.argsort(doubted, kind="stable")[: round(share * size)]]

@@ -16,6 +16,7 @@ from smisum.similarity.kernel import Kernel
 
 _LANDMARKS = 2000
 _NEIGHBOURS = 20
+_LANDMARKS_PER_NEIGHBOUR = 40
 _NEAREST_LANDMARKS = 5
 _MOST_GUIDES = 100
 _DAMPING = 0.98
@@ -38,6 +39,8 @@ class Relevance(NamedTuple):
     """For each example, its score under the other examples' walk."""
     held_out_ranks: Floats
     """For each example, the share of the items that score at least as high under that walk."""
+    densities: Array
+    """For each item, its mean similarity to its nearest landmarks. """
 
 
 class Links(NamedTuple):
@@ -64,7 +67,7 @@ def random_walk(kernel: Kernel, examples: Indices) -> Relevance:
     """`examples` may be outside the collection."""
     size, examples = kernel.size, np.sort(examples)
     landmarks = _landmarks(kernel, examples)
-    count = int(np.clip(len(landmarks) // 10, 3, _NEIGHBOURS))
+    count = int(np.clip(len(landmarks) // _LANDMARKS_PER_NEIGHBOUR, 4, _NEIGHBOURS))
     graph, starts = (links(kernel, rows, landmarks, count) for rows in (landmarks, examples))
 
     fold_of = np.arange(len(examples)) % _FOLDS
@@ -84,7 +87,8 @@ def random_walk(kernel: Kernel, examples: Indices) -> Relevance:
         below = np.searchsorted(others, held_out[fold_of == fold])
         ranks[fold_of == fold] = 1 - below / max(1, len(others))
     scores, held_out = total / len(roots), held_out / max(1, len(roots) - 1)
-    return Relevance(scores**2, by_fold**2, held_out**2, ranks)
+    densities = graph.similarities[:, 1:_NEAREST_LANDMARKS].mean(axis=1)
+    return Relevance(scores**2, by_fold**2, held_out**2, ranks, densities)
 
 
 def relevance_weights(kernel: Kernel, query: Indices, breadth: float = 1) -> Floats:
@@ -98,6 +102,7 @@ def relevance_weights(kernel: Kernel, query: Indices, breadth: float = 1) -> Flo
         part = own**_OWN_POWER * scores**_SHARED_POWER
         part = (part / (part.max() or 1)) ** (1 / breadth)
         weights += part / (part.sum() or 1)
+    weights[query[query < kernel.size]] = weights.max()
     weights[weights < _NEGLIGIBLE * weights.max()] = 0
     return weights / (weights.mean() or 1)
 

@@ -12,7 +12,6 @@ from smisum.assembly.job import Job
 from smisum.collection.collection import Collection, as_text
 from smisum.compute.arrays import Indices, Mask
 from smisum.compute.tiles import run_all
-from smisum.images.copies import are_copies
 from smisum.reports.escaping import for_terminal
 
 LARGE, SMALL = 440, 112
@@ -72,7 +71,7 @@ class Audience:
         own = self._collection.pictures
         if own is None or items.pictures is None or not len(self._excluded):
             return np.zeros(len(items), dtype=bool)
-        return are_copies(items.pictures.thumbnails, own.thumbnails[self._excluded])
+        return items.pictures.are_copies_of(own, self._excluded)
 
     def _tiles(self, items: Collection, rows: Indices, side: int) -> list[Tile]:
         names = items.ids_of(rows) or [f"row {row}" for row in rows]
@@ -91,7 +90,7 @@ def _develop(tile: Tile, path: Path, side: int) -> None:
     from smisum.images.decoding import UnreadableError, decode
 
     try:
-        image = decode(path, side // 2 + side // 4)
+        image = decode(path, side // 2 + side // 4).image
     except UnreadableError:  # It has gone since it was embedded. Its name still stands.
         return
     image.thumbnail((side, side))
