@@ -52,7 +52,8 @@ def trade_off() -> Table:
     def row(mode: str, weight: float) -> dict[str, object]:
         scores = []
         for images in examples:
-            steering = {"smimax": {"query": images}, "cgmax": {"private": images}}.get(mode, {})
+            private = images | {"lookalikes": "allow"}
+            steering = {"smimax": {"query": images}, "cgmax": {"private": private}}.get(mode, {})
             picks = smisum.select(photos, budget=10, mode=mode, diversity=weight, **steering)
             metrics = smisum.evaluate(
                 spec=CONFIGS / "smimax.yaml", selection=picks, query=images

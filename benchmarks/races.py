@@ -24,6 +24,8 @@ class Race:
         task = self._task()
         similarity = {"name": "rbf", "bandwidth": self.bandwidth} if self.bandwidth else "cosine"
         spec = task | {"mode": self.mode, "scale": "none", "similarity": similarity}
+        if "private" in task:  # The peers bar no look-alikes.
+            spec["private"] = {"features": task["private"], "lookalikes": "allow"}
         ours = time_select(spec)
         script, argument = (
             workspace.HERE / "peers/run.py",

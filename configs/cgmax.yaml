@@ -7,6 +7,7 @@ budget: 10
 
 private:
   features: ../sample_data/bags.npy
-  # Naming the mode asks for the paper's formula, with strength 1. At 1.5, look-alikes stay out
-  # too. That is the default when the mode is left out.
-  strength: 1.5
+  # This is the paper's problem, in which only the formula keeps look-alikes away. Remove the line
+  # to bar them outright, which is the default for examples.
+  lookalikes: allow
+  strength: 1.5                        # Multiplies the similarities to the private set.

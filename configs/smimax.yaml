@@ -10,7 +10,7 @@ query:
   strength: 1                             # Higher lets more of the collection count as relevant.
 
 diversity:
-  weight: 0                            # Raise it towards 1 to bring the rest of the collection back.
+  weight: 0                            # The paper's λ. A share, such as 30%, is easier to set.
 
 # These references are generated: one random image of each class. The tags are VROUGE's words.
 references:

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -79,13 +79,17 @@ def sole_writer(folder: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     try:
-        held = FileLock(folder / ".smisum-lock").acquire(blocking=False)
+        held = FileLock(lock := folder / ".smisum-lock").acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"{folder}: another smisum run is writing there. Wait for it, or use another folder."
         ) from None
     with held:
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it on release.
+                lock.unlink()
 
 
 def write_whole(files: Mapping[Path, str | bytes]) -> None:

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from smisum.optimizers.distributed import local_cluster
+
 pytest.register_assert_rewrite("tests.conformance.checks")
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -49,3 +51,15 @@ def cli(folder):
         return done
 
     return run
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """Real worker processes, which listen on loopback only."""
+    with local_cluster(2) as running:
+        yield running
+
+
+@pytest.fixture
+def on_cluster(cluster):
+    return {"name": "distributed", "address": cluster.scheduler_address}

@@ -137,3 +137,44 @@ def test_the_summary_names_no_private_item(folder):
     (entry,) = smisum.batch("album", "out", budget=1, private={"ids": ["passport.jpg"]})
     assert "passport" in entry.error
     assert "passport" not in Path("out/summary.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("batch", "summary.csv"), ("compare", "results.csv"), ("compare", "overview.png")],
+)
+def test_a_file_that_smisum_did_not_write_is_kept(cli, folder, command, name):
+    save("a.npy")
+    Path("out").mkdir()
+    Path("out", name).write_text("quarter,sales\n1,10\n")
+    assert "did not write" in cli(command, "a.npy", "-k", 3, "-o", "out", status=2).stderr
+    assert Path("out", name).read_text() == "quarter,sales\n1,10\n"
+    Path("out", name).unlink()
+    for _ in range(2):
+        cli(command, "a.npy", "-k", 3, "-o", "out")
+
+
+def test_a_second_batch_keeps_out_of_a_folder_in_use(cli, folder):
+    save("one/a.npy", "two/a.npy")
+    errors = []
+
+    def start_another(done, total):
+        errors.append(cli("batch", "two/a.npy", "-k", 2, "-o", "out", status=2).stderr)
+
+    smisum.batch("one/a.npy", "out", budget=2, progress=start_another)
+    assert "another smisum run" in errors[0]
+    cli("batch", "two/a.npy", "-k", 2, "-o", "out")
+    assert sorted(path.name for path in Path("out").glob("*.json")) == ["a.json", "two-a.json"]
+
+
+def test_the_journal_cannot_be_used_to_guess_a_private_row(folder, monkeypatch):
+    save("a.npy")
+
+    def journal():
+        (entry,) = smisum.batch("a.npy", "out", budget=2, private={"indices": [5]})
+        return entry.is_reused, Path("out/.smisum-done").read_text().split()[-1]
+
+    first, again = journal(), journal()
+    monkeypatch.setenv("SMISUM_CACHE", str(folder / "someone-else"))
+    assert again == (True, first[1])
+    assert journal()[1] != first[1]

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import smisum
@@ -102,7 +103,7 @@ def test_flags_override_the_spec(cli, table, folder):
         cli("select", "-c", "run.yaml", *flags.split(), "--given", "{indices: [3]}").stdout
     )["spec"]
     assert (spec["budget"], spec["function"]) == (2, {"name": "log_det", "ridge": 2})
-    assert (spec["exclude"], spec["given"]) == ({"ids": ["007"]}, {"indices": [3]})
+    assert (spec["exclude"], spec["given"]) == ({"ids": ["007"]}, {"indices": [3], "chain": True})
 
 
 def test_rows_of_a_precomputed_table_would_show_private_columns(cli, folder):
@@ -155,7 +156,7 @@ def test_evaluate_reads_what_select_pipes(cli):
         ("t.csv -k 1 --set budgit=2", "Did you mean 'budget'"),
         ("t.csv -k 1 --set budget", "KEY=VALUE"),
         ("t.csv -k 1 --private id=7", "no id '7'"),
-        ("t.csv -k 1 --private id=007 --private id=d", "more than once"),
+        ("t.csv -k 1 --seed 1 --seed 2", "more than once"),
         ("t.csv -k 1 --private=", "empty"),
         ("t.csv -k 1 --private null", "there is no file null"),
         ("t.csv --partition 2 --format rows", "no place for each row's block"),
@@ -221,3 +222,19 @@ def test_a_small_run_imports_no_heavy_library(folder):
     imported = {line.split("|")[-1].strip() for line in report.splitlines()}
     assert "numpy" in imported
     assert not imported & {"pandas", "scipy", "rich", "yaml", "numpy.random"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it limits the size of files")
+def test_output_that_is_cut_short_is_a_failure(folder, random):
+    np.save("items.npy", random.random((300, 4)))
+    line = (
+        f"ulimit -f 1; {sys.executable} -B -u -m smisum select items.npy -k 300 --format json > out"
+    )
+    assert subprocess.run(["sh", "-c", line], capture_output=True).returncode == 1
+
+
+def test_assignments_have_every_row_under_per(cli, random):
+    np.savez("items.npz", features=random.random((50, 16)), label=[0] * 48 + [1, 2])
+    cli("select", "items.npz", "-k", 3, "--per", "label", "--assignments", "all.csv")
+    assigned = pd.read_csv("all.csv")
+    assert (len(assigned), assigned.weight.sum()) == (50, 50)

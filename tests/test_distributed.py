@@ -20,17 +20,6 @@ from tests.test_scale import POINTS, STEERING
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    with distributed.local_cluster(2) as running:
-        yield running
-
-
-@pytest.fixture
-def on_cluster(cluster):
-    return {"name": "distributed", "address": cluster.scheduler_address}
-
-
 @pytest.mark.parametrize(
     "keys",
     [

@@ -51,7 +51,7 @@ def test_representation_ignores_the_strengths(random):
     )
     best = s[:, result.indices].max(axis=1)
     assert result.metrics.query_representation == pytest.approx(best[27:].mean())
-    assert result.metrics.private_representation == pytest.approx(best[:2].mean())
+    assert result.metrics.private_representation == round(best[:2].mean(), 2)
     assert result.metrics.labels["q"] == sum(index % 3 > 0 for index in result.indices)
 
 

@@ -4,14 +4,16 @@ import io
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms, ImageEnhance
 
 import smisum
 from tests.conftest import ROOT
@@ -290,3 +292,101 @@ def test_a_pretrained_model_from_the_hub_or_a_folder(folder, random):
     assert smisum.select("photos", model=local, **keys).ids == saved.ids
     with pytest.raises(smisum.InputError, match="Embed both in the same way"):
         smisum.select("photos", budget=1, query="photos.npz")
+
+
+def allowed(private):
+    """The picks when only the search for copies protects the private set."""
+    return sorted(smisum.select("album", budget=99, private=private, lookalikes="allow").ids)
+
+
+@pytest.mark.parametrize(
+    "private",
+    [
+        {"where": {"folder": "passports"}},
+        {"where": {"folder": "Passports/OLD "}},
+        {"where": {"folder": "2024/best"}},
+        {"selection": "album/passports"},
+        {"ids": ["passports/old/scene-05.png"]},
+    ],
+)
+def test_a_link_does_not_take_a_photo_out_of_a_private_folder(folder, private):
+    save_scenes(folder / "album/2024", range(3))
+    save_scenes(folder / "album/passports/old", [5])
+    Path("album/2024/best").symlink_to("../passports/old")
+    assert allowed(private) == [f"2024/scene-0{number}.png" for number in range(3)]
+
+
+@pytest.mark.parametrize("name", ["IMG_1.HIF", "IMG_1.heic", "IMG_1.jpg", "IMG_1"])
+def test_a_private_heif_photo_counts_whatever_its_suffix(folder, name):
+    save_scenes(folder / "album", range(3))
+    save_scenes(folder / "secret", [0])
+    pillow_heif.from_pillow(scene(1)).save(f"secret/{name}")
+    assert allowed({"features": "secret"}) == ["scene-02.png"]
+
+
+def wide_gamut_profile():
+    """sRGB's profile with ProPhoto's primaries."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    primaries = {
+        b"rXYZ": (0.7977, 0.288, 0),
+        b"gXYZ": (0.1352, 0.7119, 0),
+        b"bXYZ": (0.0313, 0, 0.8249),
+    }
+    for tag, xyz in primaries.items():
+        (start,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, start + 8, *(round(x * 65536) for x in xyz))
+    return bytes(profile).replace("sRGB".encode("utf-16-be"), "Wide".encode("utf-16-be"))
+
+
+@pytest.mark.parametrize("twin", ["converted", "stripped"])
+@pytest.mark.parametrize("is_private", [True, False])
+def test_a_copy_is_found_whether_it_applied_the_colour_profile_or_lost_it(folder, twin, is_private):
+    profile, vivid = wide_gamut_profile(), ImageEnhance.Color(scene(9)).enhance(2)
+    wide = ImageCms.profileToProfile(vivid, ImageCms.createProfile("sRGB"), io.BytesIO(profile))
+    save_scenes(folder / "album", range(2))
+    wide.save("secret.png" if is_private else "album/copy.png", icc_profile=profile)
+    other = vivid if twin == "converted" else Image.fromarray(np.asarray(wide))
+    other.save("album/copy.png" if is_private else "secret.png")
+    assert allowed({"features": "secret.png"}) == ["scene-00.png", "scene-01.png"]
+    smisum.embed("album", "album.npz")
+    assert (
+        len(smisum.select("album.npz", budget=9, private="secret.png", lookalikes="allow").ids) == 2
+    )
+
+
+def tiny_model(folder, kind):
+    import transformers
+
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 16,
+    }
+    config = getattr(transformers, f"{kind}Config")(image_size=32, patch_size=8, **sizes)
+    getattr(transformers, f"{kind}Model")(config).save_pretrained(folder)
+    settings = {"image_processor_type": "ViTImageProcessor", "size": {"height": 32, "width": 32}}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    return folder
+
+
+@needs_models
+@pytest.mark.filterwarnings("ignore")
+def test_no_model_gives_random_features(folder):
+    from safetensors.numpy import load_file, save_file
+
+    save_scenes(folder / "photos", [0])
+    shutil.copy("photos/scene-00.png", "photos/twin.png")
+    features = smisum.embed("photos", model=tiny_model(folder / "masked", "ViTMAE")).features
+    assert features[0] == pytest.approx(features[1], abs=1e-4)
+
+    path = tiny_model(folder / "partial", "ViT") / "model.safetensors"
+    weights = {name: x for name, x in load_file(path).items() if "pooler" not in name}
+    save_file(weights, path)
+    assert smisum.embed("photos", model=path.parent).features.shape == (2, 16)
+    save_file({name: x for name, x in weights.items() if "patch_embeddings" not in name}, path)
+    with pytest.raises(smisum.InputError, match="lacks the weights"):
+        smisum.embed("photos", model=path.parent)
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(smisum.InputError, match="cannot be loaded"):
+        smisum.embed("photos", model=path.parent)

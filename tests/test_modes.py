@@ -43,7 +43,7 @@ def test_given_items_condition_the_whole_objective_and_are_not_returned(points):
         return reference.information(f, [3, 4])(items) + 0.5 * f(items)
 
     given = reference.greedy(objective, range(40), 2)
-    keys = {"budget": 3, "query": {"indices": [3, 4]}, "diversity": 0.5}
+    keys = {"budget": 3, "mode": "smimax", "query": {"indices": [3, 4]}, "diversity": 0.5}
     result = smisum.select(points, given={"indices": given}, **keys)
     assert result.indices == reference.greedy(objective, range(40), 5)[2:]
     assert result.value == pytest.approx(objective(given + result.indices) - objective(given))
@@ -74,7 +74,7 @@ def test_query_pick(points):
 
 def test_a_used_up_query_goes_on_by_relevance(points):
     s = reference.cosine(points)
-    result = smisum.select(points, budget=6, query={"indices": [5]})
+    result = smisum.select(points, budget=6, mode="smimax", query={"indices": [5]})
     assert result.indices == np.argsort(-s[5])[:6].tolist()
     assert result.gains[1:] == [0] * 5
     assert any("used up after 1 pick" in note for note in result.notes)
@@ -82,7 +82,8 @@ def test_a_used_up_query_goes_on_by_relevance(points):
 
 def test_with_both_sets_relevance_subtracts_the_private_similarity(points):
     s = reference.cosine(points)
-    result = smisum.select(points, budget=5, query={"indices": [5]}, private={"indices": [7]})
+    sets = {"query": {"indices": [5]}, "private": {"indices": [7], "lookalikes": "allow"}}
+    result = smisum.select(points, budget=5, mode="csmimax", **sets)
     assert result.indices == np.argsort(s[7] - s[5])[:5].tolist()
 
 

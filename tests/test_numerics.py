@@ -72,6 +72,7 @@ def test_its_measures_match_float64_greedy(tiles, mode):
         keys["query"], bounds["caps"] = points[660:690], s[:, 660:690].max(axis=1)
     if mode != "smimax":
         keys["private"], bounds["floors"] = points[690:], s[:, 690:].max(axis=1)
+        keys["lookalikes"] = "allow"
     result = smisum.select(points[:660], budget=40, mode=mode, **keys)
     assert result.indices == reference.facility_greedy(s[:, :660], 40, **bounds)[0]
 

@@ -105,6 +105,7 @@ def solved(keys, instance):
     sets = {
         "query": query and instance.outside[:2],
         "private": instance.outside[2:] if private else None,
+        "lookalikes": "allow" if private else None,
     }
     try:
         result = smisum.select(**instance.keys | keys | sets)

@@ -39,8 +39,9 @@ def assert_is_greedy(result, f, start=()):
         ({"name": "query_concave_over_modular", "concave": "log1p"}, np.sum, np.log1p),
     ],
 )
-def test_the_query_side_informations(function, pool, concave, query, private, eta):
-    s = (S[query] - S[private].max(axis=0, initial=0)).clip(0)
+@pytest.mark.parametrize("nu", [1, 0.3])
+def test_the_query_side_informations(function, pool, concave, query, private, eta, nu):
+    s = (S[query] - nu * S[private].max(axis=0, initial=0)).clip(0)
 
     def f(items):
         return concave(pool(s[:, items], 1)).sum() + eta * concave(pool(s[:, items], 0)).sum()
@@ -51,7 +52,9 @@ def test_the_query_side_informations(function, pool, concave, query, private, et
         function=function,
         budget=6 if eta else 2,
         query=members | {"strength": eta},
-        private=X[private] if private else None,
+        private={"features": X[private], "lookalikes": "allow", "strength": nu}
+        if private
+        else None,
     )
     assert_is_greedy(result, f)
     assert result.guarantee.ratio == pytest.approx(1 - 1 / np.e)
@@ -113,7 +116,7 @@ def test_knn_keeps_each_rows_nearest_and_all_of_an_outside_items():
     s = pruned(S, 5)
     f = reference.facility_location(s, SIZE)
     assert_is_greedy(smisum.select(X[:SIZE], **keys), f)
-    focused = smisum.select(X[:SIZE], query=X[QUERY], **keys)
+    focused = smisum.select(X[:SIZE], query=X[QUERY], mode="smimax", **keys)
     assert_is_greedy(focused, reference.information(f, QUERY, []))
     assert focused.metrics.query_representation == pytest.approx(
         S[np.ix_(QUERY, focused.indices)].max(axis=1).mean()

@@ -7,7 +7,7 @@ from scipy import sparse
 
 import smisum
 from smisum import InputError
-from smisum.collection.copies import find_copies
+from tests.conftest import ROOT
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_neither_they_nor_their_copies_are_picked_or_named(photos, private, opti
     result = smisum.select(
         "photos.csv",
         budget=12,
-        private=private,
+        private=private | {"lookalikes": "allow"},
         diversity=100,
         optimizer=optimizer,
         query={"ids": ["passport", "view1"], "strength": 3},
@@ -45,7 +45,7 @@ def test_neither_they_nor_their_copies_are_picked_or_named(photos, private, opti
         given={"tags": ["face"]},
     )
     assert sorted(result.indices) == list(range(3, 12))
-    assert sorted(result.spec["private"]) == ["count", "digest", "strength"]
+    assert sorted(result.spec["private"]) == ["count", "lookalikes", "strength"]
     for word in "passport", "secret", "classified", "hidden-scan", "face":
         assert word not in result.to_json()
 
@@ -60,7 +60,7 @@ def test_withholding_a_set_does_not_change_the_mathematics(photos):
     named = smisum.select("photos.csv", given={"ids": ["passport", "view0"]}, **keys)
     listed = smisum.select("photos.csv", given={"selection": [0, 2]}, **keys)
     assert named.gains == listed.gains
-    assert sorted(named.spec["given"]) == ["count", "digest"]
+    assert sorted(named.spec["given"]) == ["chain", "count"]
     again = {"private": {"indices": [0]}, "given": {"indices": [0, 2]}}
     assert smisum.select(spec=named.spec, **again).gains == named.gains
 
@@ -93,7 +93,7 @@ def test_a_replay_demands_the_same_private_set(photos):
     with pytest.raises(InputError, match="Give it again"):
         smisum.select(spec=result.spec)
     with pytest.raises(InputError, match="not the private set"):
-        smisum.select(spec=result.spec, private={"ids": ["view3"]})
+        smisum.select(spec=result.spec, private={"ids": ["view3", "view4"]})
     assert smisum.select(spec=result.spec, private={"ids": ["passport"]}) == result
 
 
@@ -106,7 +106,10 @@ def test_a_replay_demands_the_same_private_set(photos):
         ({"private": PRIVATE[0], "mode": "generic"}, "would ignore private"),
         ({"private": PRIVATE[0], "query": {"indices": [4]}, "mode": "smimax"}, "ignore private"),
         ({"private": PRIVATE[0], "include": {"indices": [1]}}, "copy of a private item"),
-        ({"private": PRIVATE[0], "query": {"indices": [0]}}, "zero for every summary"),
+        (
+            {"private": PRIVATE[0], "query": {"indices": [0]}, "mode": "csmimax"},
+            "zero for every summary",
+        ),
         ({"private": PRIVATE[0], "query": {"ids": ["pasport"]}}, "no id 'pasport'"),
         ({"private": PRIVATE[0], "query": {"where": {"id": "pasport"}}}, "no item has 'pasport'"),
         ({"private": ""}, "empty"),
@@ -132,16 +135,99 @@ def test_evaluate_counts_private_items_without_naming_them(photos):
     assert "passport" not in evaluation.to_json()
 
 
+def barred(features, private, **keys):
+    """The rows that have no pick in the assignments."""
+    everything = range(features.shape[0] if hasattr(features, "shape") else len(features))
+    picks = smisum.assign(features, selection=everything[-40:], private=private, **keys).picks
+    return np.flatnonzero(picks < 0).tolist()
+
+
+STORED = {
+    "as it is": lambda rows: rows,
+    "float16": lambda rows: rows.astype(np.float16),
+    "float32": lambda rows: rows.astype(np.float32),
+    "two decimals": lambda rows: rows.round(2),
+}
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("width", [1, 3, 50])
-def test_copies_match_their_definition(random, width, form):
-    originals = random.normal(size=(6, width)) * 10.0 ** random.integers(-20, 20, (6, 1))
-    originals[0] = 0
-    rows = originals[random.integers(0, 6, 400)]
-    nudges = random.normal(size=rows.shape)
-    nudges *= random.uniform(0, 2e-4, (400, 1)) / np.linalg.norm(nudges, axis=1, keepdims=True)
-    rows = rows + nudges * np.linalg.norm(rows, axis=1, keepdims=True)
-    distances = np.linalg.norm(rows[:, None] - originals, axis=2)
-    expected = np.flatnonzero((distances <= 1e-4 * np.linalg.norm(originals, axis=1)).any(axis=1))
-    assert 100 < len(expected) < 350
-    assert find_copies(form(rows), originals).tolist() == expected.tolist()
+@pytest.mark.parametrize("width", [2, 5, 64])
+@pytest.mark.parametrize("storage", STORED)
+def test_a_row_stored_otherwise_is_a_copy_and_no_other_row_is(random, storage, width, form):
+    rows, store = random.normal(1, 3, (400, width)), STORED[storage]
+    assert barred(form(rows), store(rows[:3]), lookalikes="allow") == [0, 1, 2]
+    assert barred(form(store(rows).astype(float)), rows[:3], lookalikes="allow") == [0, 1, 2]
+
+
+def test_rounding_is_a_copy_even_where_rows_are_closer_than_that(random):
+    rows = random.random((20_000, 2))
+    found = barred(rows, rows[:20].round(2), lookalikes="allow")
+    same_cell = (rows[:, None].round(2) == rows[:20].round(2)).all(axis=2).any(axis=1)
+    assert found == np.flatnonzero(same_cell).tolist()
+
+
+def test_a_normalized_row_is_a_copy_only_under_cosine(random):
+    rows = random.normal(size=(200, 32))
+    unit = rows[:2] / np.linalg.norm(rows[:2], axis=1, keepdims=True)
+    assert barred(rows, unit, lookalikes="allow") == [0, 1]
+    assert barred(rows, unit, lookalikes="allow", similarity="rbf") == []
+
+
+@pytest.mark.parametrize("keys", [{}, {"scale": "none"}, {"scale": "none", "similarity": "cosine"}])
+def test_a_large_column_does_not_make_different_rows_copies(random, keys):
+    rows = np.column_stack([random.normal(size=(300, 4)), 1.7e9 + 60 * np.arange(300)])
+    assert barred(rows, {"indices": [7]}, lookalikes="allow", **keys) == [7]
+
+
+def test_twins_are_copies_even_when_every_row_has_one(random):
+    rows = random.normal(size=(200, 32))
+    twinned = np.vstack([rows, rows + random.normal(0, 1e-4, rows.shape)])
+    assert barred(twinned, {"indices": [3]}, lookalikes="allow") == [3, 203]
+
+
+@pytest.mark.parametrize("width", [6, 48])
+def test_a_long_list_finds_the_same_copies(random, width):
+    rows = random.normal(size=(5000, width))
+    rows[4000:4100] = rows[:100].astype(np.float16)
+    expected = [*range(3000), *range(4000, 4100)]
+    assert barred(rows, {"indices": range(3000)}, function="set_cover") == expected
+
+
+@pytest.mark.parametrize("column", ["id", "customer"])
+def test_an_outside_item_with_the_same_id_is_the_same_item(random, column):
+    table = pd.DataFrame(random.normal(size=(60, 16))).add_prefix("f")
+    table[column] = [f"u{row}" for row in range(60)]
+    updated = table[1:3].assign(f0=9, f1=-9)
+    assert barred(table, updated, lookalikes="allow", columns={"id": column}) == [1, 2]
+
+
+@pytest.mark.parametrize("private", [{"where": {"label": " SECRET"}}, {"tags": "Secret"}])
+def test_a_private_value_covers_its_other_spellings(random, private):
+    spellings = ["secret", "Secret", "secret\xa0", *["open"] * 47]
+    metadata = {"label": spellings, "tags": spellings}
+    assert barred(random.normal(size=(50, 16)), private, metadata=metadata) == [0, 1, 2]
+
+
+def test_the_record_is_the_same_whichever_row_is_private(random):
+    rows = random.normal(size=(50, 16))
+    first, second = (smisum.select(rows, budget=3, private={"indices": [x]}) for x in (5, 6))
+    assert first.spec == second.spec
+    assert first.metrics.private_representation == round(first.metrics.private_representation, 2)
+
+
+def test_a_stored_result_refuses_another_set_of_the_same_size(cli, folder):
+    photos = ROOT / "sample_data/fashion.npz"
+    cli("select", photos, "-k", 8, "--private", "index=0,1,2", "-o", "result.json")
+    done = cli("select", "-c", "result.json", "--private", "index=3,4,5", status=2)
+    assert "not the private set" in done.stderr
+
+
+def test_assignments_and_reports_of_a_result_demand_its_private_set(random):
+    rows = random.normal(size=(50, 16))
+    result = smisum.select(rows, budget=5, private={"indices": [7], "lookalikes": "allow"})
+    with pytest.raises(InputError, match="Give it again"):
+        smisum.assign(rows, selection=result)
+    assigned = smisum.assign(rows, selection=result, private={"indices": [7]})
+    assert np.flatnonzero(assigned.picks < 0).tolist() == [7]
+    with pytest.raises(InputError, match="bars 1 pick"):
+        smisum.report(result, rows, private={"indices": result.indices[:1]})

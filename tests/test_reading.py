@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 from contextlib import suppress
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -417,3 +418,22 @@ def test_a_large_table_read_in_chunks_keeps_names_and_finds_a_short_row(read):
     assert read(text).ids == names
     with pytest.raises(InputError, match="line 7 has 3 cells"):
         read(text.replace("0000005,0.123456,", "0000005,"))
+
+
+@pytest.mark.parametrize("size", [100, 70_000])
+def test_a_file_that_changes_during_a_run_gives_no_mixed_answer(folder, random, size):
+    rows = random.normal(size=(size, 64)).astype(np.float32)
+    np.save("items.npy", rows)
+    keys = {"budget": 3, "function": "log_det"}
+
+    def overwrite(done, total):
+        with Path("items.npy").open("r+b") as file:
+            file.seek(128)
+            file.write(rows[::-1].tobytes())
+
+    if size == 100:  # A small file is copied.
+        result = smisum.select("items.npy", progress=overwrite, **keys)
+        assert result.indices == smisum.select(rows, **keys).indices
+    else:
+        with pytest.raises(InputError, match="changed during the run"):
+            smisum.select("items.npy", progress=overwrite, **keys)

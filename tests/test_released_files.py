@@ -40,6 +40,9 @@ def stored(folder):
 @pytest.mark.parametrize("name", SELECTIONS)
 def test_a_result_replays_to_the_same_picks(stored, name):
     again = smisum.select(spec=f"{name}.json", **GIVEN_AGAIN.get(name, {}))
+    if name == "sampled" and again.indices != stored[name]["indices"]:  # It is approximate.
+        assert "differ from the stored" in again.notes[-1]
+        return
     assert (again.indices, again.blocks) == (stored[name]["indices"], stored[name]["blocks"])
     assert again.value == pytest.approx(stored[name]["value"])
 
@@ -48,6 +51,33 @@ def test_a_result_replays_to_the_same_picks(stored, name):
 def test_a_result_scores_as_it_did(stored, name):
     scored = smisum.evaluate(selection=f"{name}.json", **GIVEN_AGAIN.get(name, {}))
     assert scored.value == pytest.approx(stored[name]["value"])
+
+
+def test_the_migration_fills_in_the_old_defaults(stored):
+    again = smisum.select(spec="cgmax.json", private="bags.csv")
+    assert again.format == 2
+    assert again.spec["private"] == {"count": 4, "lookalikes": "allow", "strength": 1.5}
+    assert again.spec["quality"] == "none"
+    assert smisum.select(spec="round-3.json").spec["given"]["chain"] is False
+    bare = smisum.select(spec=stored["cgmax"]["spec"], private="bags.csv")
+    assert bare == again
+
+
+def test_an_old_result_brings_its_given_set_along(stored):
+    fourth = smisum.select("items.csv", budget=80, given={"selection": "round-3.json"})
+    earlier = {row for name in ("generic", "round-2", "round-3") for row in stored[name]["indices"]}
+    assert set(fourth.indices) == set(range(80)) - earlier
+
+
+def test_a_replay_with_other_picks_says_so(stored, folder):
+    assert smisum.select(spec="generic.json").notes == []
+    (folder / "generic.json").write_text(json.dumps(stored["generic"] | {"indices": [1]}, indent=2))
+    assert "differ from the stored" in smisum.select(spec="generic.json").notes[0]
+
+
+def test_a_result_of_a_later_format_is_refused(stored):
+    with pytest.raises(smisum.InputError, match="Upgrade smisum"):
+        smisum.select(spec=stored["generic"] | {"format": 3})
 
 
 def test_draws_pairs_and_scores_replay(stored):

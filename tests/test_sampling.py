@@ -205,7 +205,8 @@ def test_private_items_their_copies_and_zero_rows_never_appear(random):
     for private in {"indices": [2]}, features[2:3]:
         drawn = smisum.sample(features, private=private, samples=500)
         assert {item for sample in drawn.samples for item in sample} == {*range(12)} - {2, 5, 7}
-        assert drawn.spec["private"].keys() <= {"count", "digest", "strength"}
+        assert drawn.spec["private"] == {"count": 1, "lookalikes": "bar", "strength": 1}
+        assert drawn.marginals is None
 
 
 def test_a_draw_may_be_empty_or_all_included():

@@ -83,7 +83,7 @@ def test_sampled_keeps_costs_and_groups(random):
 
 def test_auto_samples_only_what_is_large_and_quadratic(monkeypatch):
     monkeypatch.setattr("smisum.optimizers.auto.LARGEST_EXACT", 3000)
-    monkeypatch.setattr("smisum.optimizers.sampled._SIZES", (500, 500))
+    monkeypatch.setattr("smisum.optimizers.subproblems._SIZES", (500, 500))
     assert smisum.select(POINTS[:3000], budget=3).optimizer == "lazy"
     assert smisum.select(POINTS, budget=3, function="log_det").optimizer == "lazy"
     assert smisum.select(POINTS, until=0.2).optimizer == "lazy"

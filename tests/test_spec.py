@@ -65,7 +65,7 @@ def test_overrides_reach_any_key(load):
     )
     assert spec.function.parts[0].function.ridge == 3
     assert to_plain(spec)["query"] == {"indices": [0, 1], "strength": 2, "pick": True}
-    assert to_plain(spec)["given"] == {"where": {"label": ["dog"]}}
+    assert to_plain(spec)["given"] == {"where": {"label": ["dog"]}, "chain": True}
     assert (spec.diversity.weight, spec.diversity.function.name) == (1, "set_cover")
 
 

@@ -119,10 +119,10 @@ class Job:
         )
         if spec.private is not None:
             spec = replace(spec, private=replace(spec.private, strength=self.strengths["private"]))
+        if spec.diversity is not None:  # The mode is a selecting one.
+            spec = replace(spec, quality=spec.quality or NO_QUALITY)
         plain = self.privacy.public_spec(spec, self.sets.members)
-        if spec.diversity is not None and spec.quality in (None, NO_QUALITY):
-            plain["quality"] = NO_QUALITY.column
-        return plain
+        return plain | ({"quality": NO_QUALITY.column} if spec.quality == NO_QUALITY else {})
 
     @property
     def _uses_similarity(self) -> bool:

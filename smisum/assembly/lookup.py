@@ -15,27 +15,18 @@ class Discretion(NamedTuple):
 
     hidden: Mask | None = None
     """The rows never to suggest. None if that is not known, so that none is."""
-    secret: Container[str] | None = ()
-    """The entries never to repeat. None for all of them."""
+    secret: Container[str] = ()
+    """The names never to repeat."""
 
-    def may_name(self, entry: object) -> bool:
-        return self.secret is not None and entry not in self.secret
-
-    def named(self, entries: Sequence[object], at: int) -> str:
-        return repr(entries[at]) if self.may_name(entries[at]) else f"(entry {at + 1})"
+    def named(self, entries: Sequence[str], at: int) -> str:
+        return f"(entry {at + 1})" if entries[at] in self.secret else repr(entries[at])
 
 
-def rows_at(
-    indices: Sequence[int],
-    collection: Collection,
-    place: str,
-    discretion: Discretion = Discretion(),
-) -> Indices:
-    for at, index in enumerate(indices):
+def rows_at(indices: Sequence[int], collection: Collection, place: str) -> Indices:
+    for index in indices:
         if not 0 <= index < len(collection):
-            row = index if discretion.may_name(index) else discretion.named(indices, at)
             raise InputError(
-                f"{place}: there is no row {row}. {collection.name} has "
+                f"{place}: there is no row {index}. {collection.name} has "
                 f"{counted(len(collection), 'row')}, so use 0 to {len(collection) - 1}."
             )
     return as_indices(indices)

@@ -30,7 +30,7 @@ class Matcher:
     """Resolves sets, with messages that name no `hidden` row and none of the `secret` names.
 
     With no `hidden` rows given, it resolves the private set itself. Then a slip would leave an item
-    unprotected, so every entry must match, in any letter case, and none is repeated in a message.
+    unprotected, so every entry must match, and it matches in any letter case.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Matcher:
         secret: Container[str] = (),
     ) -> None:
         self._roles, self._collection, self._hidden = roles_of(spec), collection, hidden
-        self._discretion = Discretion(hidden, None if hidden is None else secret)
+        self._discretion = Discretion(hidden, secret)
         self.notes: list[str] = []
 
     def members(self, rows: Rows, key: str) -> Members:
@@ -97,7 +97,7 @@ class Matcher:
         if isinstance(rows, Items) and rows.features is not None:
             yield Members(outside=(read_outside(rows.features, collection, self._roles),))
         elif rows.indices is not None:
-            yield Members(rows_at(rows.indices, collection, place, self._discretion))
+            yield Members(rows_at(rows.indices, collection, place))
         elif rows.ids is not None:
             yield Members(rows_named(rows.ids, collection, place, self._discretion))
         elif rows.selection is not None and rows.selection.holds_images:
@@ -174,7 +174,7 @@ class Matcher:
             if (
                 not hidden[rows].all()
                 if len(rows := matches[value])
-                else self._discretion.may_name(value)
+                else value not in self._discretion.secret
             )
         ]
 

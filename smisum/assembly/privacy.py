@@ -71,8 +71,10 @@ class Privacy:
         """Whether a file of outside items can be named: it may go by a barred item's name."""
         if any(items.source == private.source for private in self.members.outside):
             return False
-        if items.pictures is None or not self.is_active:
+        if not self.is_active:
             return True
+        if items.pictures is None:
+            return not self.is_private[with_copies(Members(outside=(items,)), self._view)].any()
         barred = Members(np.flatnonzero(self.is_barred), self.members.outside)
         return not _copy_pictures(items.pictures, barred, self._collection).any()
 

@@ -109,7 +109,7 @@ def listed_rows(
 ) -> Indices:
     """Whole numbers are indices, and text is ids."""
     if all(isinstance(entry, Integral) and not isinstance(entry, bool) for entry in entries):
-        return rows_at(entries, collection, place, discretion)
+        return rows_at(entries, collection, place)
     if all(isinstance(entry, str) for entry in entries):
         return rows_named(list(entries), collection, place, discretion)
     raise InputError(f"{place}: list either indices (whole numbers) or ids (text).")

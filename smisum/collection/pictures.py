@@ -67,7 +67,7 @@ class Pictures:
         if not touched:
             return []
         now = self._read([*touched])
-        old, new = map(_without_profiles, (self, now))
+        old, new = _without_profiles(self), _without_profiles(now)
         pairs = zip(now.names, new.astype(float), strict=True)
         return [x for x, pixels in pairs if abs(pixels - old[touched[x]]).mean() > _UNCHANGED]
 

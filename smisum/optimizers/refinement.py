@@ -47,20 +47,24 @@ def _improved(problem: Problem, picks: Indices, size: int, rounds: int) -> Indic
         if cells.value <= earlier_value and problem.bonuses is None:
             return earlier
         earlier, earlier_value = picks, cells.value
-        exchanged = picks if done else _with_rare_clusters(problem, cells, picks, size)
+        exchanged, movable = picks, ~np.isin(picks, problem.required)
+        if not done:
+            exchanged, is_weak = _with_rare_clusters(problem, cells, picks, size)
+            movable &= ~is_weak  # They might move to where a newcomer now is.
         newcomers, stays = without(exchanged, picks), np.isin(picks, exchanged)
-        movable = stays & ~np.isin(picks, problem.required)
         moved = _moved_within(cells, _after(problem, np.append(picks, newcomers)), picks, movable)
         picks = np.append(moved[stays], newcomers)
         problem.progress(done + 1, rounds)
     return picks
 
 
-def _with_rare_clusters(problem: Problem, cells: Cells, picks: Indices, size: int) -> Indices:
+def _with_rare_clusters(
+    problem: Problem, cells: Cells, picks: Indices, size: int
+) -> tuple[Indices, Mask]:
     """The picks, with the weakest given up for clusters that were too rare to be in the sample.
 
     Such a cluster is among the rows that the picks serve worst. Those rows and the weak picks' own
-    are all that the exchange needs to look at.
+    are all that the exchange needs to look at. Also returns which picks took part in it.
     """
     worst = np.sort(np.argsort(-cells.residuals)[:_WORST_SERVED_ROWS])
     sample = Sample(worst, np.ones(len(worst))).with_items(picks)
@@ -70,7 +74,7 @@ def _with_rare_clusters(problem: Problem, cells: Cells, picks: Indices, size: in
     best = state.rough_gains(np.searchsorted(sample.rows, newcomers)).max(initial=0)
     is_weak = (cells.losses < best) & ~np.isin(picks, problem.required)
     if not is_weak.any():
-        return picks
+        return picks, is_weak
 
     served = without(
         np.concatenate([cells.neighbours[at] for at in np.flatnonzero(is_weak).tolist()]), worst
@@ -85,7 +89,8 @@ def _with_rare_clusters(problem: Problem, cells: Cells, picks: Indices, size: in
     exchanged = solve_on(exchange, sample).picks
     function = parts_of(problem).objective(sample.rows, sample.weights)
     before, after = (function.value(np.searchsorted(sample.rows, x)) for x in (picks, exchanged))
-    return exchanged if after > before * (1 + 1e-9) else picks
+    is_better = after > before * (1 + 1e-9)
+    return exchanged if is_better else picks, is_weak & is_better
 
 
 def _moved_within(cells: Cells, problem: Problem, picks: Indices, movable: Mask) -> Indices:

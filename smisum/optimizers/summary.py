@@ -152,7 +152,9 @@ class Summary:
     def _with_bonuses(self, gains: Floats, items: Indices) -> Floats:
         if (bonuses := self.problem.bonuses) is None:
             return gains
-        return np.where(gains > 0, gains * bonuses[items], gains / bonuses[items])
+        if self.problem.is_filling:  # Its gains are about zero or below, so a factor says little.
+            return gains + (bonuses[items] - 1) * (self._scale or 1e-6)
+        return np.where(gains > 0, gains * bonuses[items], gains)
 
     def highest(self, pool: Indices, scores: Floats) -> Pick | None:
         """The item of the pool with the highest of these scores, among those that fit."""
@@ -256,14 +258,14 @@ class Summary:
 
     def _take_preferred(self) -> StopReason | None:
         scores = self.problem.preference.scores(self.state.members)
+        if self.problem.bonuses is not None:
+            scores = scores + (self.problem.bonuses - 1) * (np.ptp(scores) or 1)
 
         def find(pool: Indices) -> Pick | None:
             if not self.problem.objective.traits.monotone:
                 gains = self.state.gains(pool)
                 pool = pool[gains >= min(0, gains.max()) - tolerance(self._scale, 0)]
-            # The nudge lets a bonus break a tie at zero too.
-            nudge = 0 if self.problem.bonuses is None else 1e-6
-            return self.highest(pool, self._with_bonuses(scores[pool] + nudge, pool))
+            return self.highest(pool, scores[pool])
 
         if (pick := self.choose(find)) is None:
             return "constraints"

@@ -10,7 +10,7 @@ import numpy as np
 
 from smisum.compute.arrays import Array, Indices, Mask, as_indices, distinct, without
 from smisum.similarity.kernel import Kernel
-from smisum.similarity.walk import Relevance, links, random_walk
+from smisum.similarity.walk import Relevance, distances, links, random_walk
 
 # Each example's close neighbours: this many, or fewer where they would pass that share in all.
 _CLOSE_NEIGHBOURS, _CLOSE_SHARE = 20, 0.08
@@ -20,6 +20,8 @@ _LONGEST_BURST = 100
 # A burst ends where the next item is so many times as far from the example. The narrower gap will
 # do if that item is nearer to the usual distance than to the burst.
 _WIDE_GAP, _GAP = 1.6, 1.22
+_FARTHEST_IN_BURST = 0.68
+"""As a share of the usual distance."""
 _PROBES = 64
 _FEWEST_ITEMS_FOR_A_KIND = 30
 
@@ -52,7 +54,7 @@ def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> Ind
     nearest, similarities = links(kernel, examples, others, min(longest + 1, len(others)))
     probes = others[:: len(others) // _PROBES + 1]
     usual = np.median(kernel.exact(examples, probes), axis=1, keepdims=True)
-    is_burst = _before_last_gap(*(_distances(x, kernel.peak) for x in (similarities, usual)))
+    is_burst = _before_a_gap(*(distances(x, kernel.peak) for x in (similarities, usual)))
 
     room = int(_CLOSE_SHARE * size)
     each = min(_CLOSE_NEIGHBOURS, room // 2, max(1, room // len(examples)))
@@ -64,16 +66,13 @@ def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> Ind
     return others[distinct(np.append(bursts, close[:room]))[:most]]
 
 
-def _distances(similarities: Array, peak: float) -> Array:
-    return np.asarray(np.sqrt((peak - similarities).clip(1e-6 * peak)))
-
-
-def _before_last_gap(distances: Array, usual: Array) -> Mask:
+def _before_a_gap(apart: Array, usual: Array) -> Mask:
     """In each row of ascending distances, those that stand apart from all that follow."""
-    inner, outer = distances[:, :-1], distances[:, 1:]
-    is_gap = np.zeros(distances.shape, dtype=bool)
-    is_gap[:, :-1] = outer > np.where(outer - inner > usual - outer, _GAP, _WIDE_GAP) * inner
-    return np.asarray(np.logical_or.accumulate(is_gap[:, ::-1], axis=1)[:, ::-1])
+    inner, outer = apart, np.column_stack([apart[:, 1:], apart[:, -1]])
+    is_gap = outer > np.where(outer - inner > usual - outer, _GAP, _WIDE_GAP) * inner
+    gaps = np.where(is_gap & (inner < _FARTHEST_IN_BURST * usual), outer - inner, 0)
+    ends = np.where(gaps.any(axis=1), gaps.argmax(axis=1) + 1, 0)
+    return np.asarray(np.arange(apart.shape[1]) < ends[:, None])
 
 
 def _kind(relevance: Relevance) -> Indices:

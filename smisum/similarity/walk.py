@@ -19,13 +19,16 @@ _NEIGHBOURS = 20
 _LANDMARKS_PER_NEIGHBOUR = 40
 _NEAREST_LANDMARKS = 5
 _MOST_GUIDES = 100
-_DAMPING = 0.98
+_DAMPINGS = 0.3, 0.98
+_RESTARTS = 20
 _STEPS = 30
 _FOLDS = 10
 _STRIP_CELLS = 1 << 20
 _TINY = 1e-9
 # Higher powers put more picks in the query's kind, and cover less of its edge.
 _OWN_POWER, _SHARED_POWER = 1.25, 2.75
+# An example's matches are those of its nearest items that are nearer than the next by some ratio.
+_MATCHES, _CLOSEST_MATCH, _MATCH_POWER = 5, 1.5, 12
 _NEGLIGIBLE = 1e-7
 
 
@@ -72,7 +75,8 @@ def random_walk(kernel: Kernel, examples: Indices) -> Relevance:
 
     fold_of = np.arange(len(examples)) % _FOLDS
     seeds = np.zeros((fold_of.max() + 1, len(landmarks)), np.float32)
-    np.add.at(seeds, (fold_of[:, None], starts.targets), starts.weights)
+    nearness = (starts.similarities > 0) / np.arange(1, count + 1)
+    np.add.at(seeds, (fold_of[:, None], starts.targets), nearness)
     # A mean of roots favours what all the examples lead to, over what one of them is very near.
     roots = np.sqrt(_visits(graph, seeds))
 
@@ -102,9 +106,23 @@ def relevance_weights(kernel: Kernel, query: Indices, breadth: float = 1) -> Flo
         part = own**_OWN_POWER * scores**_SHARED_POWER
         part = (part / (part.max() or 1)) ** (1 / breadth)
         weights += part / (part.sum() or 1)
+    # The walk knows only ranks, so it cannot tell a close match from a mere nearest neighbour.
+    count = min(_MATCHES + 1, kernel.size)
+    matches = links(kernel, query[:: -(-len(query) // _MOST_GUIDES)], np.arange(kernel.size), count)
+    apart = distances(matches.similarities, kernel.peak)
+    boosts = np.ones(kernel.size)
+    np.maximum.at(
+        boosts, matches.targets, (apart[:, -1:] / apart).clip(max=_CLOSEST_MATCH) ** _MATCH_POWER
+    )
+    weights *= boosts
     weights[query[query < kernel.size]] = weights.max()
     weights[weights < _NEGLIGIBLE * weights.max()] = 0
     return weights / (weights.mean() or 1)
+
+
+def distances(similarities: Array, peak: float) -> Array:
+    """In the kernel's feature space, up to a factor. Rounding never makes one zero."""
+    return np.asarray(np.sqrt((peak - similarities).clip(1e-6 * peak + 1e-30)))
 
 
 def links(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Links:
@@ -155,11 +173,14 @@ def _visits(graph: Links, seeds: Array) -> Array:
     firsts = np.searchsorted(sources[order], np.arange(size))
     degrees = np.add.reduceat(weights, firsts).clip(_TINY)
 
+    # In a small graph a long walk would forget where it began.
+    damping = float(np.clip(1 - _RESTARTS / size, *_DAMPINGS))
+
     def walk(seed: Array) -> Array:
         visits = restart = seed / seed.sum().clip(_TINY) * degrees.sum() / degrees
         for _ in range(_STEPS):
             spread = np.add.reduceat(visits.take(targets) * weights, firsts) / degrees
-            visits = (1 - _DAMPING) * restart + _DAMPING * spread
+            visits = (1 - damping) * restart + damping * spread
         return np.asarray(visits)
 
     return np.array(run_all(walk, list(seeds)))
