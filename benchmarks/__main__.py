@@ -3,6 +3,7 @@
 import argparse
 import compileall
 from collections.abc import Callable
+from functools import partial
 
 import smisum
 from benchmarks import dpp, folders, yardsticks
@@ -34,10 +35,14 @@ ROWS: dict[str, Callable[[], Line]] = {
     "distributed-60k": yardsticks.distributed,
     "million": yardsticks.million,
     "certify": yardsticks.certify,
+    "bar-10k": partial(yardsticks.bar, "components", 10_000, 100),
+    "bar-million": partial(yardsticks.bar, "resampled", 1_000_000, 1000),
     "batch": folders.batch,
     "embed": folders.embed,
     "embed-again": folders.embed_again,
     "complement": AgainstGeneric(5, {"mode": "complement"}),
+    "query": AgainstGeneric(5, {}, ("query",)),
+    "share": AgainstGeneric(5, {"diversity": "30%"}, ("query",)),
     "nsmimax": AgainstGeneric(5, {"mode": "nsmimax", "diversity": 0.8}, ("query", "private")),
     "scsk-query": AgainstGeneric(5, {"limits": {"query": "50%"}}, ("query",)),
     "scsk-private": AgainstGeneric(5, {"limits": {"private": "50%"}}, ("private",)),

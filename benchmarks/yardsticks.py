@@ -97,6 +97,20 @@ def _plainly_sampled(features: np.ndarray, budget: int) -> list[int]:
     return [int(cell[(units[cell] @ units[cell].sum(axis=0)).argmax()]) for cell in cells]
 
 
+def bar(kind: str, size: int, budget: int) -> Line:
+    """Five private bags with their look-alikes barred, against the same run with them allowed."""
+    bags = np.flatnonzero(workspace.fashion("labels") == 8)[-5:]
+    np.save(path := workspace.WORK / "bags.npy", workspace.fashion("components")[bags])
+    spec = {"features": workspace.feature_file(kind, size), "budget": budget, "mode": "cgmax"}
+    allowed, timing = (
+        time_select(spec | {"private": {"features": str(path), "lookalikes": choice}})
+        for choice in ("allow", "bar")
+    )
+    ratio = timing.seconds / allowed.seconds
+    against = f"`allow` {allowed.seconds:.2f} s"
+    return Line(timing, against, f"{ratio:.2f}× its time", "1.33×", ratio <= 4 / 3)
+
+
 def start_up() -> Line:
     numpy = time_process([sys.executable, "-c", "import numpy"])
     timing = time_select({"features": workspace.feature_file("components", 100), "budget": 10})

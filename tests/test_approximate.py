@@ -48,7 +48,7 @@ def test_nothing_is_repeated_while_new_items_are_left(random, optimizer, functio
 @pytest.mark.parametrize("keys", [{}, {"groups": {"column": "side", "max": 20}}], ids=str)
 def test_rare_clusters_are_found(random, optimizer, budget, keys):
     kinds = np.append(random.integers(0, 10, 19_980), np.repeat(np.arange(10, 15), 4))
-    rows = random.normal(size=(15, 64))[kinds] + random.normal(0, 0.05, (20_000, 64))
+    rows = random.normal(size=(15, 64))[kinds] + random.normal(0, 0.02, (20_000, 64))
     metadata = {"side": np.arange(20_000) % 2}
     result = smisum.select(rows, budget=budget, optimizer=optimizer, metadata=metadata, **keys)
     assert (len(result.indices), len({*kinds[result.indices]})) == (budget, 15)

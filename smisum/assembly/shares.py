@@ -22,7 +22,7 @@ from smisum.spec.terms import AnyFunction, MixtureSettings, has_shares
 TermBuilder: TypeAlias = Callable[[Part], SetFunction]
 """Builds a term of the objective, on the collection or on some of its rows."""
 
-_FEWEST_ROWS, _ROWS_PER_PICK = 4000, 10
+_FEWEST_ROWS, _ROWS_PER_PICK = 2000, 10
 _NOTABLE_MISS = 0.15
 
 

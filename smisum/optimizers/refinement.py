@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from smisum.compute.arrays import Indices, Mask, without
+from smisum.compute.arrays import Floats, Indices, Mask, without
 from smisum.compute.tiles import run_all
 from smisum.constraints.allowance import Allowance
 from smisum.functions.cells import Cells
@@ -67,12 +67,12 @@ def _with_rare_clusters(
     are all that the exchange needs to look at. Also returns which picks took part in it.
     """
     worst = np.sort(np.argsort(-cells.residuals)[:_WORST_SERVED_ROWS])
-    sample = Sample(worst, np.ones(len(worst))).with_items(picks)
-    function = parts_of(problem).objective(sample.rows, sample.weights)
-    state = conditional_gain(function, np.searchsorted(sample.rows, picks)).start()
     newcomers = np.intersect1d(without(worst, picks), problem.candidates)
-    best = state.rough_gains(np.searchsorted(sample.rows, newcomers)).max(initial=0)
-    is_weak = (cells.losses < best) & ~np.isin(picks, problem.required)
+    losses = np.where(np.isin(picks, problem.required), np.inf, cells.losses)
+    weakest = np.argsort(losses, kind="stable")
+    count = _count_gaining_more(problem, picks, worst, newcomers, losses[weakest])
+    # Two picks of one cluster both look weak, and only one of them can go.
+    is_weak = np.isin(np.arange(len(picks)), weakest[: 2 * count]) & (losses < np.inf)
     if not is_weak.any():
         return picks, is_weak
 
@@ -91,6 +91,22 @@ def _with_rare_clusters(
     before, after = (function.value(np.searchsorted(sample.rows, x)) for x in (picks, exchanged))
     is_better = after > before * (1 + 1e-9)
     return exchanged if is_better else picks, is_weak & is_better
+
+
+def _count_gaining_more(
+    problem: Problem, picks: Indices, rows: Indices, newcomers: Indices, losses: Floats
+) -> int:
+    """How many newcomers in turn add more on these rows than each of the ascending losses."""
+    sample = Sample(rows, np.ones(len(rows))).with_items(picks)
+    function = parts_of(problem).objective(sample.rows, sample.weights)
+    state = conditional_gain(function, np.searchsorted(sample.rows, picks)).start()
+    left = np.searchsorted(sample.rows, newcomers)
+    for count, loss in enumerate(losses):
+        if (gains := state.rough_gains(left)).max(initial=0) <= loss:
+            return count
+        state.add([left[gains.argmax()]])
+        left = np.delete(left, gains.argmax())
+    return len(losses)
 
 
 def _moved_within(cells: Cells, problem: Problem, picks: Indices, movable: Mask) -> Indices:

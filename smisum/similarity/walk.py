@@ -23,13 +23,14 @@ _DAMPINGS = 0.3, 0.98
 _RESTARTS = 20
 _STEPS = 30
 _FOLDS = 10
-_STRIP_CELLS = 1 << 20
+_STRIP_CELLS = 1 << 21
+_MOST_ITEMS_AT_ONCE = 4096
 _TINY = 1e-9
 # Higher powers put more picks in the query's kind, and cover less of its edge.
 _OWN_POWER, _SHARED_POWER = 1.25, 2.75
 # An example's matches are those of its nearest items that are nearer than the next by some ratio.
 _MATCHES, _CLOSEST_MATCH, _MATCH_POWER = 5, 1.5, 12
-_NEGLIGIBLE = 1e-7
+_NEGLIGIBLE = 1e-5
 
 
 class Relevance(NamedTuple):
@@ -141,8 +142,9 @@ def links(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Links:
     kernel = kernel.restricted(np.arange(extent), extent)
 
     def link(span: slice) -> None:
-        parts = spans(len(items), _STRIP_CELLS // 64)
-        tile = np.hstack([kernel.device.get(kernel.estimate(rows[span], items[x])) for x in parts])
+        parts = spans(len(items), _MOST_ITEMS_AT_ONCE)
+        tiles = [kernel.device.get(kernel.estimate(rows[span], items[part])) for part in parts]
+        tile = tiles[0] if len(tiles) == 1 else np.hstack(tiles)
         each = np.arange(len(tile))
         for rank in range(count):
             found.targets[span, rank] = best = tile.argmax(axis=1)
