@@ -16,6 +16,7 @@ from smisum.runs.embedding import Embedding, run_embedding
 from smisum.runs.evaluation import run_evaluation, spec_for
 from smisum.runs.measuring import Measures
 from smisum.runs.pairing import run_matching
+from smisum.runs.replays import require_same_private
 from smisum.runs.sampling import run_sampling
 from smisum.runs.selecting import open_job, require_runnable, solve
 from smisum.spec.load import Override, SpecLike, load_spec, read_spec
@@ -84,6 +85,7 @@ def assign(
     picks = read_selection(as_source(selection, "selection", Path.cwd()))
     loaded = spec_for(picks, spec, _overrides(features, keys), keeps_private=True)
     with open_job(loaded, read_items(loaded)) as job:
+        require_same_private(picks.result, job)
         return assigning.assign(job, picks.rows(job.collection))
 
 
@@ -91,8 +93,9 @@ def report(result: Result, features: Any = None, /, **keys: Any) -> str:
     """A result as a self-contained HTML page. Pass what its spec lacks, such as `private`."""
     from smisum.reports.page.render import render_page
 
-    loaded = load_spec({"format": result.format, "spec": result.spec}, _overrides(features, keys))
+    loaded = load_spec(result.to_dict(), _overrides(features, keys))
     with open_job(loaded, read_items(loaded)) as job:
+        require_same_private(result.to_dict(), job)
         return render_page(result, job)
 
 

@@ -294,6 +294,13 @@ def test_a_pretrained_model_from_the_hub_or_a_folder(folder, random):
         smisum.select("photos", budget=1, query="photos.npz")
 
 
+def test_a_private_subfolder_may_hold_no_unreadable_image(folder):
+    save_scenes(folder / "album", range(3)), save_scenes(folder / "album/secret", [4])
+    Path("album/secret/cut.png").write_bytes(Path("album/scene-00.png").read_bytes()[:900])
+    with pytest.raises(smisum.InputError, match=r"cannot read.*cut\.png"):
+        smisum.select("album", budget=2, private={"selection": "album/secret"})
+
+
 def allowed(private):
     """The picks when only the search for copies protects the private set."""
     return sorted(smisum.select("album", budget=99, private=private, lookalikes="allow").ids)

@@ -104,6 +104,24 @@ def test_it_stops_at_half_and_says_so():
     assert "may reach further" in result.notes[0]
 
 
+def test_a_large_kind_that_does_not_stand_apart_is_found_from_enough_examples(random):
+    rows = np.vstack([random.normal(0, 1, (670, 8)), random.normal(1.3, 1, (350, 8))])
+    assert (np.array(barred(rows[20:], rows[:20])) < 650).sum() > 400
+
+
+def test_unrelated_items_in_a_union_do_not_hide_a_kind():
+    found = barred(ITEMS, [{"features": EXAMPLES}, {"indices": range(60, 600, 60)}])
+    assert found[:60] == [*range(60)]
+
+
+def test_a_burst_beyond_the_limit_is_barred_up_to_it_with_a_note(random):
+    rows = random.normal(size=(12, 64))
+    rows[:8] = rows[0] + random.normal(0, 0.3, (8, 64))
+    result = smisum.select(rows, budget=12, private={"indices": [0]})
+    assert (len(result.indices), {8, 9, 10, 11} <= {*result.indices}) == (6, True)
+    assert "may reach further" in result.notes[0]
+
+
 def test_in_a_small_album_it_is_the_rest_of_a_burst_or_nothing(folder, random):
     save_scenes(folder / "album", range(9))
     for shot in range(3):

@@ -220,6 +220,47 @@ def test_a_stored_result_refuses_another_set_of_the_same_size(cli, folder):
     cli("select", photos, "-k", 8, "--private", "index=0,1,2", "-o", "result.json")
     done = cli("select", "-c", "result.json", "--private", "index=3,4,5", status=2)
     assert "not the private set" in done.stderr
+    cli("select", "-c", "result.json", "--private", "index=3,4,5", "--set", "private.count=null")
+
+
+def test_a_replay_takes_its_set_in_reordered_rows_and_with_more_spellings(random, folder):
+    table = pd.DataFrame(random.normal(size=(50, 16))).add_prefix("f")
+    table = table.assign(id=[f"u{x}" for x in range(50)], label=["secret", *["open"] * 49])
+    table.to_csv("items.csv", index=False)
+    private = {"where": {"label": "secret"}}
+    result = smisum.select("items.csv", budget=5, private=private)
+    table[::-1].to_csv("items.csv", index=False)
+    assert smisum.select(spec=result.to_dict(), private=private).ids == result.ids
+    table.loc[result.indices[0], "label"] = "SECRET"
+    table.to_csv("items.csv", index=False)
+    again = smisum.select(spec=result.to_dict(), private=private)
+    assert result.ids[0] not in again.ids
+    assert "differ from the stored" in again.notes[-1]
+
+
+def test_another_set_does_not_repeat_a_private_value_that_it_misspells(random):
+    metadata = {"label": ["SECRET", *["open"] * 29]}
+    sets = {
+        "private": {"where": {"label": "secret"}},
+        "query": {"where": {"label": ["secret", "open"]}},
+    }
+    result = smisum.select(random.normal(size=(30, 16)), metadata=metadata, budget=2, **sets)
+    assert "secret" not in result.to_json().lower()
+
+
+def test_ids_that_count_the_rows_need_the_rows_to_agree(random):
+    table, others = (
+        pd.DataFrame(random.normal(size=(x, 16))).add_prefix("f").assign(id=range(x))
+        for x in (60, 5)
+    )
+    assert barred(table, others, lookalikes="allow") == []
+    assert barred(table, table[:2].assign(f0=9), lookalikes="allow") == [0, 1]
+
+
+def test_coarse_rounding_is_a_copy_unless_it_would_fit_a_large_part(random):
+    places = random.normal([47.6, -122.3], 0.1, (300, 2))
+    assert barred(places, places[:20].astype(np.float16), lookalikes="allow")[:20] == [*range(20)]
+    assert barred(places, places[:20].round(), lookalikes="allow") == []
 
 
 def test_assignments_and_reports_of_a_result_demand_its_private_set(random):
@@ -229,5 +270,10 @@ def test_assignments_and_reports_of_a_result_demand_its_private_set(random):
         smisum.assign(rows, selection=result)
     assigned = smisum.assign(rows, selection=result, private={"indices": [7]})
     assert np.flatnonzero(assigned.picks < 0).tolist() == [7]
+    other = {"indices": result.indices[:1]}
+    with pytest.raises(InputError, match="not the private set"):
+        smisum.assign(rows, selection=result, private=other)
+    with pytest.raises(InputError, match="not the private set"):
+        smisum.report(result, rows, private=other)
     with pytest.raises(InputError, match="bars 1 pick"):
-        smisum.report(result, rows, private={"indices": result.indices[:1]})
+        smisum.report(result, rows, private=other, **{"private.count": "null"})

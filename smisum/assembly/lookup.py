@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from smisum.collection.collection import Collection
+from smisum.collection.collection import Collection, folded
 from smisum.compute.arrays import Indices, Mask, as_indices
 from smisum.errors import InputError, counted, suggest
 
@@ -16,10 +16,10 @@ class Discretion(NamedTuple):
     hidden: Mask | None = None
     """The rows never to suggest. None if that is not known, so that none is."""
     secret: Container[str] = ()
-    """The names never to repeat."""
+    """The names never to repeat, folded."""
 
     def named(self, entries: Sequence[str], at: int) -> str:
-        return f"(entry {at + 1})" if entries[at] in self.secret else repr(entries[at])
+        return f"(entry {at + 1})" if folded(entries[at]) in self.secret else repr(entries[at])
 
 
 def rows_at(indices: Sequence[int], collection: Collection, place: str) -> Indices:

@@ -1,7 +1,6 @@
 """From a set in the spec to its members."""
 
 import posixpath
-import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
@@ -15,7 +14,7 @@ from smisum.assembly.members import Members
 from smisum.assembly.outside import read_outside, tagged_item
 from smisum.assembly.reading import roles_of
 from smisum.assembly.selections import read_selection
-from smisum.collection.collection import Collection, as_text, comparable
+from smisum.collection.collection import Collection, as_text, comparable, folded
 from smisum.collection.columns import find_column
 from smisum.collection.pictures import Pictures
 from smisum.collection.source import IN_MEMORY, STANDARD_INPUT, Source
@@ -51,13 +50,15 @@ class Matcher:
         return Members.union(each for part in rows.parts for each in self._members(part, key, seen))
 
     def any_rows(self, rows: Rows) -> Indices:
-        """Those that `where` or `tags` names, which may be none."""
-        with suppress(InputError):  # It has no such column.
+        """Those that `where`, `tags` or a path to images names, which may be none."""
+        with suppress(InputError):  # It has no such column or image.
+            if rows.selection is not None and rows.selection.holds_images:
+                return self._images_at(rows.selection, "")
             each = [
-                np.concatenate([matches[value] for value in values])
+                np.concatenate([as_indices(), *(matches[value] for value in values)])
                 for _, matches, values in self._conditions(rows, "")
             ]
-            return np.asarray(reduce(np.intersect1d, each))
+            return np.unique(reduce(np.intersect1d, each)) if each else as_indices()
         return as_indices()
 
     def redacted(self, rows: Rows, key: str) -> Rows | None:
@@ -174,7 +175,7 @@ class Matcher:
             if (
                 not hidden[rows].all()
                 if len(rows := matches[value])
-                else value not in self._discretion.secret
+                else folded(value) not in self._discretion.secret
             )
         ]
 
@@ -215,7 +216,7 @@ class Matcher:
     def _form(self, exact: Callable[[str], str]) -> Callable[[str], str]:
         if self._hidden is not None:
             return exact
-        return lambda text: exact(unicodedata.normalize("NFKC", text).strip().casefold())
+        return lambda text: exact(folded(text))
 
 
 def _nothing_listed(key: str, selector: str) -> InputError:

@@ -5,19 +5,19 @@ optimizer. Whatever goes into a file passes through here first.
 """
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
+from smisum.assembly.copies import are_copied_pictures, with_copies
 from smisum.assembly.matching import Matcher
 from smisum.assembly.members import Members
 from smisum.assembly.outside import ids_of_outside
 from smisum.assembly.space import Space
 from smisum.assembly.view import View
-from smisum.collection.collection import Collection, comparable
-from smisum.collection.copies import find_copies
-from smisum.collection.pictures import Pictures
+from smisum.collection.collection import Collection, folded
 from smisum.compute.arrays import Floats, Indices, Mask
 from smisum.errors import InputError, counted
 from smisum.result import Metrics
@@ -41,13 +41,13 @@ class Privacy:
         self.has_examples = False
         """Whether look-alikes were sought."""
         self.notes: list[str] = []
-        self._outside_names: set[str] = set()
+        self._secret_names: set[str] = set()
         if spec.private is not None:
             self._bar(spec.private)
 
     def matcher(self) -> Matcher:
         """For the other sets. Its messages name nothing that is barred."""
-        return Matcher(self._spec, self._collection, self.is_barred, self._outside_names)
+        return Matcher(self._spec, self._collection, self.is_barred, self._secret_names)
 
     def require_public(self, picks: Indices) -> None:
         if barred := int(self.is_barred[picks].sum()):
@@ -76,7 +76,7 @@ class Privacy:
         if items.pictures is None:
             return not self.is_private[with_copies(Members(outside=(items,)), self._view)].any()
         barred = Members(np.flatnonzero(self.is_barred), self.members.outside)
-        return not _copy_pictures(items.pictures, barred, self._collection).any()
+        return not are_copied_pictures(items.pictures, barred, self._collection).any()
 
     def public_spec(self, spec: Spec, members: Mapping[str, Members]) -> dict[str, Any]:
         """As plain data, without any mention of a barred item. `members` has each set's items."""
@@ -105,39 +105,51 @@ class Privacy:
             self._require_readable(part)
         members = {id(part): matcher.members(part, "private") for part in private.parts}
         self.members = Members.union(members.values())
-        require_same_set("private", private, self.members)
+        if private.count != self._count_as_spelled(private):
+            require_same_set("private", private, self.members)
+        names = [*self._collection.failures]
+        for part in private.parts:
+            names += chain(part.ids or (), part.tags or (), *(part.where or {}).values())
         for items in self.members.outside:
-            self._outside_names |= {*ids_of_outside(items, self._collection)}
+            names += ids_of_outside(items, self._collection)
             self.notes += [f"private: {note}" for note in items.notes if items.pictures]
-        self._outside_names |= {*self._collection.failures}
+        self._secret_names = {*map(folded, names)}
 
         self.is_private[with_copies(self.members, self._view)] = True
         self.is_barred |= self.is_private
         if copies := int(self.is_private.sum()) - len(self.members.inside):
             self.notes.append(f"Left out {counted(copies, 'item')} for copying a private item.")
         if examples := private.examples():
-            self._bar_lookalikes(Members.union(members[id(part)] for part in examples))
+            self._bar_lookalikes([members[id(part)] for part in examples])
 
-    def _bar_lookalikes(self, examples: Members) -> None:
-        view = self._view.in_space(Space(len(self._collection), {"private": examples}))
-        found = find_lookalikes(
-            view.unpruned_kernel, view.space.indices["private"], np.flatnonzero(~self.is_private)
+    def _count_as_spelled(self, private: Private) -> int | None:
+        """For a replay: a result of format 1 did not count a value's other spellings."""
+        if private.count is None or not (private.where or private.tags):
+            return None
+        return len(self.matcher().any_rows(private))
+
+    def _bar_lookalikes(self, parts: list[Members]) -> None:
+        space = Space(len(self._collection), {str(at): part for at, part in enumerate(parts)})
+        kernel, others = (
+            self._view.in_space(space).unpruned_kernel,
+            np.flatnonzero(~self.is_private),
         )
+        found = find_lookalikes(kernel, [*space.indices.values()], others)
         self.has_examples, self.is_barred[found.rows] = True, True
         if self._spec.include is not None:
             included = self.matcher().members(self._spec.include, "include").inside
             self.is_barred[included] = self.is_private[included]
         count = counted(int((self.is_barred & ~self.is_private).sum()), "look-alike")
-        what = "the private examples' kind" if found.are_one_kind else "each private example"
-        further = " That is half of the items, and the kind may reach further."
+        what = "their kind" if found.have_a_kind else "close neighbours only, as no kind was found"
+        further = " That is the most it may bar, and the kind may reach further."
         self.notes.append(
-            f"Left out {count} of {what}.{further if found.is_cut_short else ''} "
-            "private.lookalikes: allow would let them in."
+            f"Left out {count} of the private examples (private.lookalikes: bar): {what}."
+            + (further if found.is_cut_short else "")
         )
 
     def _require_readable(self, private: Rows) -> None:
         """The copies of a picture that cannot be read cannot be found."""
-        if not (skipped := self._collection.skipped) or not (private.where or private.tags):
+        if not (skipped := self._collection.skipped):
             return
         if len(rows := Matcher(self._spec, skipped).any_rows(private)):
             name = skipped.listed_names(rows[:1].tolist())[0]
@@ -162,38 +174,7 @@ def public_error(message: str | None, *, has_private: bool) -> str | None:
 def require_same_set(key: str, items: Items, members: Members) -> None:
     """For a set that a result withheld, and that is now given again."""
     if items.count not in (None, len(members)):
-        raise another_set(key)
-
-
-def another_set(key: str) -> InputError:
-    return InputError(
-        f"{key}: this is not the {key} set that the result was made with. Give that one, or add "
-        f"--set {key}.count=null."
-    )
-
-
-def with_copies(members: Members, view: View) -> Indices:
-    """The rows of the collection that are these items, or copies of them."""
-    collection, pictures = view.collection, view.collection.pictures
-    view = view.in_space(Space(len(collection), {"originals": members}))
-    is_copy = np.zeros(len(collection), dtype=bool)
-    is_copy[members.inside] = True
-    is_copy[find_copies(view.points, view.coordinates, view.space.indices["originals"])] = True
-    if pictures is not None:
-        is_copy |= _copy_pictures(pictures, members, collection)
-    for items in members.outside:
-        if items.pictures is None:
-            ids = {*map(comparable, ids_of_outside(items, collection))}
-            is_copy[[row for row, x in enumerate(collection.ids or ()) if comparable(x) in ids]] = (
-                True
-            )
-        elif pictures is not None:  # A file name is no id: every camera has an IMG_0001.
-            is_copy[pictures.rows_of_files(items.pictures.paths)] = True
-    return np.flatnonzero(is_copy)
-
-
-def _copy_pictures(pictures: Pictures, originals: Members, collection: Collection) -> Mask:
-    found = [pictures.are_copies_of(x.pictures) for x in originals.outside if x.pictures]
-    if collection.pictures is not None:
-        found.append(pictures.are_copies_of(collection.pictures, originals.inside))
-    return np.asarray(np.any(found, axis=0))
+        raise InputError(
+            f"{key}: this is not the {key} set that the result was made with. Give that one, or "
+            f"add --set {key}.count=null."
+        )

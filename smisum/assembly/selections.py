@@ -37,6 +37,8 @@ class Selection:
     spec: Mapping[str, Any] = field(default_factory=dict)
     blocks: list[list[Any]] | None = None
     are_lines: bool = False
+    result: Mapping[str, Any] = field(default_factory=dict)
+    """The whole result, if it is one."""
     given: list[dict[str, Any]] = field(default_factory=list)
     """The sets that a result was given, as a spec would write them."""
 
@@ -96,7 +98,9 @@ def read_selection(source: Source) -> Selection:
             return Selection(source.name, [], spec=migrated_spec(content), blocks=blocks)
         case {"indices": list(indices), "ids": list() | None as ids, "spec": dict()}:
             spec = migrated_spec(content)
-            return Selection(source.name, indices, ids, spec, given=_given(content, spec))
+            return Selection(
+                source.name, indices, ids, spec, result=content, given=_given(content, spec)
+            )
         case {"indices": [*entries]} | {"ids": [*entries]}:
             return Selection(source.name, entries)
     if isinstance(content, Iterable) and not isinstance(content, Mapping):

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from smisum.assembly.copies import with_copies
 from smisum.assembly.members import Members
-from smisum.assembly.privacy import Privacy, require_same_set, with_copies
+from smisum.assembly.privacy import Privacy, require_same_set
 from smisum.assembly.view import View
 from smisum.compute.arrays import Indices
 from smisum.errors import InputError, counted

@@ -1,6 +1,7 @@
 """A collection of items."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -163,6 +164,11 @@ def comparable(cell: str) -> str:
     """The form in which 3.0 is 3, and True is true."""
     cell = cell.strip()
     return cell.lower() if cell.lower() in ("true", "false") else _TRAILING_ZEROS.sub("", cell)
+
+
+def folded(text: str) -> str:
+    """The form in which letter case, padding and the composition of accents do not count."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def _parse_numbers(column: Array) -> Floats:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from smisum.compute import arrays
-from smisum.compute.arrays import Array, Floats, Indices, Mask, Matrix
+from smisum.compute.arrays import Array, Floats, Indices, Matrix
 from smisum.compute.points import Points
 from smisum.compute.randomness import Randomness
 from smisum.compute.tiles import map_rows
@@ -15,6 +15,9 @@ from smisum.similarity.distances import centre_of, squared_distances
 
 Coordinates: TypeAlias = Callable[[Indices], Matrix]
 """From items to their rows as the similarity sees them."""
+
+Storage: TypeAlias = Callable[[Array], Array]
+"""What a file of some precision makes of values."""
 
 _NEARNESS = 0.1
 """A copy is within this share of the usual distance between rows, and between neighbours."""
@@ -24,20 +27,13 @@ _MOST_COMPARED_ORIGINALS = 2048
 _TREE_COLUMNS = 12
 # A projection on that many random directions stretches a distance by more once in 10^10 times.
 _STRETCH = 2.5
-# Decimal places, and the type of number.
-_STORAGES = [
-    (None, np.float16),
-    (None, np.float32),
-    *((decimals, kind) for decimals in range(7) for kind in (np.float32, np.float64)),
-]
+_MOST_DECIMALS = 6
+# Rounding that makes more rows than this the same is too coarse to tell which one it was.
+_MOST_ROUNDED_ALIKE, _MOST_ROUNDED_SHARE = 5, 0.05
 
 
-def find_copies(points: Points, coordinates: Coordinates, originals: Indices) -> Indices:
-    """The rows of the collection that copy one of these items.
-
-    A copy is far nearer to its original than neighbours are to each other. Where rows lie closer
-    together than a file's precision, it may also be what rounding would turn into the original.
-    """
+def near_copies(points: Points, coordinates: Coordinates, originals: Indices) -> Indices:
+    """The rows that are far nearer to one of these items than neighbours are to each other."""
     everything = np.arange(points.size)
     probes = coordinates(everything[:: -(-points.size // _PROBES)])
     if (centre := centre_of(probes)) is not None:
@@ -62,23 +58,70 @@ def find_copies(points: Points, coordinates: Coordinates, originals: Indices) ->
     found = map_items(lambda items: find(coordinates(items)), everything, columns)
     near, nearest = np.flatnonzero(found >= 0), originals[found]
     apart = map_items(distances, near)
-    is_copy = map_items(lambda items: _round_alike(points[items], points[nearest[items]]), near)
+    is_copy = apart <= 1e-9 * reach
     if not is_copy.all():
         to_probes = map_items(
             lambda items: _least(squared_distances(coordinates(items), probes)), everything, _PROBES
         )
         # Beyond the first neighbour, since every row may have a twin.
         rank = int(np.clip(points.size // 50, 1, 3))
-        is_copy |= apart <= max(_NEARNESS * _median(_least(to_probes)[:rank][-1]), 1e-9 * reach)
+        is_copy |= apart <= _NEARNESS * _median(_least(to_probes)[:rank][-1])
     return np.asarray(near[is_copy])
+
+
+def rounded_copies(features: Matrix, originals: Matrix) -> Indices:
+    """The rows that equal an original, once both have the precision of the coarser file.
+
+    Where rows lie close together, rounding moves one further than its neighbours are.
+    """
+    # Sparse and dense rows would add up their keys in different orders.
+    own, others = Points(features), Points(arrays.stack([features[:0], originals]))
+    samples = own[np.arange(own.size)[:: -(-own.size // _PROBES)]], others[slice(0, others.size)]
+
+    def sides_kept_by(store: Storage) -> int:
+        values = map(arrays.stored_entries, samples)
+        return sum(bool((store(x) == _as_type(np.float32, x)).all()) for x in values)
+
+    decimals = (partial(_rounded, places) for places in range(_MOST_DECIMALS + 1))
+    coarsest = next((store for store in decimals if sides_kept_by(store)), None)
+    stores = [x for x in (coarsest, partial(_as_type, np.float16)) if x and sides_kept_by(x) == 1]
+    if (features.dtype == np.float32) != (originals.dtype == np.float32):
+        stores.append(partial(_as_type, np.float32))
+    is_copy = np.zeros(own.size, dtype=bool)
+    for store in stores:
+        keys, wanted = (_keys(points, None, store) for points in (own, others))
+        matched, counts = np.unique(keys[np.isin(keys, wanted)], return_counts=True)
+        most = max(_MOST_ROUNDED_ALIKE, _MOST_ROUNDED_SHARE * own.size)
+        is_copy |= np.isin(keys, matched[counts <= most])
+    return np.flatnonzero(is_copy)
 
 
 def distinct_rows(points: Points, items: Indices) -> Indices:
     """The first of these items that has each row."""
+    return items[np.sort(np.unique(_keys(points, items, np.asarray), return_index=True)[1])]
+
+
+def _keys(points: Points, items: Indices | None, store: Storage) -> Floats:
+    """A number for each row as it would be stored, the same for equal rows only."""
     direction = Randomness(0).normal(points.width)
-    # A matrix product may round equal rows differently, by where they stand in a tile.
-    keys = points.map(lambda rows: np.asarray((rows * direction).sum(axis=1)), items)
-    return items[np.sort(np.unique(keys, return_index=True)[1])]
+
+    def keys(rows: Matrix) -> Array:
+        # A matrix product may round equal rows differently, by where they stand in a tile.
+        terms = arrays.map_entries(rows, lambda values, columns: store(values) * direction[columns])
+        return np.asarray(terms.sum(axis=1))
+
+    return points.map(keys, items)
+
+
+def _rounded(decimals: int, values: Array) -> Array:
+    return _as_type(np.float32, values.round(decimals))
+
+
+def _as_type(kind: type, values: Array) -> Array:
+    """A value that is too large for the type stays as it is."""
+    with np.errstate(over="ignore"):
+        stored = values.astype(kind).astype(np.float64)
+    return np.where(np.isfinite(stored), stored, values)
 
 
 def _centred(coordinates: Coordinates, centre: Floats, items: Indices) -> Matrix:
@@ -122,19 +165,3 @@ def _nearest_by_tree(
         return np.where(squares <= reach**2, at, -1)
 
     return nearest
-
-
-def _round_alike(rows: Matrix, others: Matrix) -> Mask:
-    """For each pair of rows, whether storing one of them with less precision gives the other."""
-    alike: Mask = arrays.squared_norms(rows - others) == 0
-    for decimals, kind in _STORAGES if not alike.all() else ():
-        for first, second in (rows, others), (others, rows):
-            stored = arrays.map_entries(first, partial(_stored, decimals, kind))
-            alike |= arrays.squared_norms(stored - second) == 0
-    return alike
-
-
-def _stored(decimals: int | None, kind: type, values: Array, columns: object) -> Array:
-    with np.errstate(over="ignore"):
-        rounded = values if decimals is None else values.round(decimals)
-        return rounded.astype(kind).astype(np.float64)

@@ -1,29 +1,46 @@
-"""Holding a replay against the result that it repeats."""
+"""Holding a run against the stored result that it repeats."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
 from smisum.assembly.job import Job
-from smisum.assembly.privacy import another_set
 from smisum.assembly.scoring import Scorer
-from smisum.compute.arrays import as_indices
+from smisum.assembly.selections import read_selection
+from smisum.collection.source import Source
+from smisum.errors import InputError
 from smisum.result import Result
 from smisum.spec.load import Written
 
 _ROUNDING = 0.011
 
 
-def check_replay(written: Written, result: Result, job: Job) -> None:
-    """Where the spec is the stored one and the picks are not, add a note or refuse the run."""
-    stored = written.result
-    if stored is None or written.keys != result.spec or "indices" not in stored:
+def require_same_private(stored: Mapping[str, Any], job: Job) -> None:
+    """Refuse a private set to which the stored picks are plainly not as close as they were."""
+    private, then = job.spec.private, stored.get("metrics", {}).get("private_representation")
+    if private is None or private.count != len(job.privacy.members) or then is None:
         return
+    recorded, now = job.recorded_spec(), None
+    if all(stored["spec"].get(key) == recorded[key] for key in ("features", "scale", "similarity")):
+        with suppress(InputError):  # The collection no longer has those picks.
+            picks = read_selection(Source("result", data=stored)).rows(job.collection)
+            now = Scorer(job).metrics(picks).private_representation
+    if now is not None and abs(now - float(then)) > _ROUNDING:
+        raise InputError(
+            "private: this is not the private set that the result was made with, or the features "
+            "have changed. Give that set, or add --set private.count=null."
+        )
+
+
+def replay_notes(written: Written, result: Result) -> list[str]:
+    """A note, if the spec is the stored one and the picks are not."""
+    stored = written.result or {}
+    specs = [{**spec, "private": None} for spec in (written.keys, result.spec)]
+    if "indices" not in stored or specs[0] != specs[1]:
+        return []
     if (stored["indices"], stored.get("blocks")) == (result.indices, result.blocks):
-        return
-    picks = as_indices(stored["indices"])
-    then = stored.get("metrics", {}).get("private_representation")
-    if then is not None and picks.max(initial=0) < len(job.collection):
-        now = Scorer(job).metrics(picks).private_representation
-        if abs((now or 0) - then) > _ROUNDING:
-            raise another_set("private")
-    result.notes.append(
+        return []
+    return [
         "These picks differ from the stored result's. Either an input has changed, or smisum has: "
         "an approximate search and a fixed fault can give other picks."
-    )
+    ]

@@ -11,7 +11,7 @@ from smisum.errors import InputError
 from smisum.functions.log_det import LogDetSettings
 from smisum.optimizers.problem import Progress, no_progress
 from smisum.result import Result
-from smisum.runs.replays import check_replay
+from smisum.runs.replays import replay_notes, require_same_private
 from smisum.spec.load import Written
 from smisum.spec.schema import Spec
 
@@ -30,11 +30,13 @@ def open_job(spec: Spec, collection: Collection) -> Iterator[Job]:
 
 def solve(job: Job, progress: Progress = no_progress, written: Written | None = None) -> Result:
     """`written` is the spec as it was read, which may be a result that this run repeats."""
+    if written is not None and written.result is not None:
+        require_same_private(written.result, job)
     result = _solve(job, progress)
     job.collection.require_unchanged()
     job.privacy.require_public(as_indices(result.indices))
     if written is not None:
-        check_replay(written, result, job)
+        result.notes += replay_notes(written, result)
     return result
 
 

@@ -4,11 +4,12 @@ The examples calibrate the search. Each is held out in turn, and how far down th
 walk ranks it shows whether they are of one kind, and how far that kind reaches.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Indices, Mask, as_indices, distinct, without
+from smisum.compute.arrays import Array, Indices, Mask, as_indices, distinct
 from smisum.similarity.kernel import Kernel
 from smisum.similarity.walk import Relevance, distances, links, random_walk
 
@@ -20,40 +21,51 @@ _LONGEST_BURST = 100
 # A burst ends where the next item is so many times as far from the example. The narrower gap will
 # do if that item is nearer to the usual distance than to the burst.
 _WIDE_GAP, _GAP = 1.6, 1.22
-_FARTHEST_IN_BURST = 0.68
+_FARTHEST_IN_BURST = 0.65
 """As a share of the usual distance."""
 _PROBES = 64
 _FEWEST_ITEMS_FOR_A_KIND = 30
+_FEWEST_FOR_A_LARGE_KIND = 5
 
 
 class Lookalikes(NamedTuple):
     rows: Indices
-    are_one_kind: bool = False
+    have_a_kind: bool = False
     is_cut_short: bool = False
-    """Whether the kind seemed to reach beyond half of the collection."""
+    """Whether they seemed to reach beyond what may be barred."""
 
 
-def find_lookalikes(kernel: Kernel, examples: Indices, others: Indices) -> Lookalikes:
-    """Among `others`, the rows of the collection that are not private."""
+def find_lookalikes(kernel: Kernel, parts: Sequence[Indices], others: Indices) -> Lookalikes:
+    """Among `others`, the rows of the collection that are not private.
+
+    The examples come in parts. Each may have a kind of its own, which the rest must not hide.
+    """
+    examples = distinct(np.concatenate(parts))
     most = kernel.size // 2 - int(np.count_nonzero(examples < kernel.size))
     if most <= 0 or not len(others):
-        return Lookalikes(as_indices())
-    close = _close_neighbours(kernel, examples, others)
-    if len(examples) < 2 or kernel.size < _FEWEST_ITEMS_FOR_A_KIND:
-        return Lookalikes(close[:most])
-    kind = _kind(random_walk(kernel, examples))
-    rows = np.append(close, without(kind[np.isin(kind, others)], close))
-    return Lookalikes(rows[:most], len(kind) > 0, is_cut_short=len(kind) > 0 and len(rows) > most)
+        return Lookalikes(as_indices(), is_cut_short=len(others) > 0)
+    close, is_cut_short = _close_neighbours(kernel, examples, others)
+    groups = [examples, *parts] if len(parts) > 1 else [examples]
+    is_large = kernel.size >= _FEWEST_ITEMS_FOR_A_KIND
+    kinds = [_kind(random_walk(kernel, x)) for x in groups if len(x) > 1 and is_large]
+    # If they must be cut short, each kind loses its least likely items.
+    places = np.concatenate([np.zeros(0), *(np.linspace(0, 1, len(kind)) for kind in kinds)])
+    kind = np.concatenate([as_indices(), *kinds])[np.argsort(places, kind="stable")]
+    rows = distinct(np.append(close, kind[np.isin(kind, others)]))
+    return Lookalikes(
+        rows[:most], len(kind) > 0, len(rows) > most or (is_cut_short and not len(kind))
+    )
 
 
-def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> Indices:
-    """The rest of each example's burst, and then its nearest items, the closest first."""
+def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> tuple[Indices, bool]:
+    """The rest of each example's burst, and then its nearest; and whether bursts were cut short."""
     size = kernel.size
     most = max(int(_BURSTS_SHARE * size), min(_BURSTS_IN_SMALL, size // 2))
-    longest = min(max(1, 4 * most // len(examples)), most, _LONGEST_BURST)
+    longest = int(np.clip(size // len(examples), 1, _LONGEST_BURST))
     nearest, similarities = links(kernel, examples, others, min(longest + 1, len(others)))
+    # Not the median, which in a small album may lie inside the burst.
     probes = others[:: len(others) // _PROBES + 1]
-    usual = np.median(kernel.exact(examples, probes), axis=1, keepdims=True)
+    usual = np.quantile(kernel.exact(examples, probes), 0.25, axis=1, keepdims=True)
     is_burst = _before_a_gap(*(distances(x, kernel.peak) for x in (similarities, usual)))
 
     room = int(_CLOSE_SHARE * size)
@@ -63,7 +75,7 @@ def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> Ind
         distinct(nearest[at][np.argsort(-similarities[at], kind="stable")])
         for at in (is_burst, is_close)
     )
-    return others[distinct(np.append(bursts, close[:room]))[:most]]
+    return others[distinct(np.append(bursts, close[:room]))[:most]], len(bursts) > most
 
 
 def _before_a_gap(apart: Array, usual: Array) -> Mask:
@@ -87,12 +99,16 @@ def _kind(relevance: Relevance) -> Indices:
     if low > 0 and reached <= 1.15 * within and is_no_accident:
         return order[:reached]
 
-    # Unrelated examples rank anywhere, and a few of them can rank high by chance.
-    median, upper = np.quantile(ranks, [0.5, 0.75])
-    if median > min(0.25, 0.5 - 0.5 / np.sqrt(len(ranks))) or upper > 0.55:
+    # Unrelated examples rank anywhere, and the fewer they are, the higher they can rank by chance.
+    median, upper, worst = np.quantile(ranks, [0.5, 0.75, 1])
+    chance = 1 / np.sqrt(len(ranks))
+    if median <= min(0.25, 0.5 - 0.5 * chance) and upper <= min(0.55, 0.75 - 0.7 * chance):
+        # A kind reaches well beyond most of its examples, and for its size a rare one furthest.
+        share = min(0.72 * np.sqrt(upper), 8 * upper)
+    elif len(ranks) >= _FEWEST_FOR_A_LARGE_KIND and worst <= min(0.75, 1 - 1.12 * chance):
+        share = worst * (1 + 1 / len(ranks))
+    else:
         return as_indices()
-    # A kind reaches well beyond most of its examples, and for its size a rare one reaches furthest.
-    share = min(0.72 * np.sqrt(upper), 8 * upper)
     met = order[: np.count_nonzero(scores > np.median(held_out_scores) / 100)]
     # An outlier's score is the least sure, and the functions that seek variety favour outliers.
     isolation = 1 - np.searchsorted(np.sort(densities), densities[met], "right") / size
