@@ -45,7 +45,15 @@ def test_nothing_is_repeated_while_new_items_are_left(random, optimizer, functio
 
 
 @pytest.mark.parametrize("budget", [16, 40])
-@pytest.mark.parametrize("keys", [{}, {"groups": {"column": "side", "max": 20}}], ids=str)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"groups": {"column": "side", "max": 20}},
+        {"diversity": {"weight": 0.01, "function": "log_det"}},
+    ],
+    ids=str,
+)
 def test_rare_clusters_are_found(random, optimizer, budget, keys):
     kinds = np.append(random.integers(0, 10, 19_980), np.repeat(np.arange(10, 15), 4))
     rows = random.normal(size=(15, 64))[kinds] + random.normal(0, 0.02, (20_000, 64))
@@ -97,3 +105,26 @@ def test_its_reason_holds_on_the_whole_collection(seed):
         "no_positive_gain": lambda: all(f([item], given=picks) < 1e-9 for item in fitting),
     }
     assert holds[result.stop_reason]()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_pick_is_idle_while_another_item_would_add(seed):
+    random = np.random.default_rng(seed)
+    kinds = random.integers(0, 10, 4000)
+    kinds[random.choice(4000, 75, replace=False)] = np.arange(10, 85)
+    rows, keys = (
+        random.normal(size=(85, 20))[kinds],
+        {"private": {"indices": [0]}, "lookalikes": "allow"},
+    )
+    result = smisum.select(rows, budget=100, optimizer=SAMPLED, **keys)
+    assert result.value == pytest.approx(smisum.select(rows, budget=100, **keys).value)
+    assert any("used up" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_picks_do_not_move_onto_one_row(seed):
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(4000, 20)).astype("f4")[
+        np.minimum(random.zipf(1.2, 80_000), 4000) - 1
+    ]
+    assert len(np.unique(rows[smisum.select(rows, budget=500).indices], axis=0)) == 500

@@ -81,6 +81,14 @@ def test_it_works_from_the_runs_own_similarity(features, keys):
     assert (found >= 60).sum() <= 0.2 * 540
 
 
+def test_repeats_of_each_row_hide_the_kind_from_neither_the_bar_nor_a_query():
+    rows = np.repeat(ITEMS[::3], 30, axis=0)
+    examples = {"indices": range(0, 150, 30)}
+    assert barred(rows, examples)[:600] == [*range(600)]
+    picks = np.array(smisum.select(rows, budget=12, query=examples).indices)
+    assert (len({*picks // 30}), picks.max() < 600) == (12, True)
+
+
 def test_a_rare_kind_in_a_large_collection_is_found():
     items, examples = kinds([25, *[3000] * 8])
     found = barred(items, examples)

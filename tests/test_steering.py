@@ -96,6 +96,29 @@ def test_shares_in_a_mixture_do_not_depend_on_a_terms_units():
     assert picks(1e6 * scores + 5e6).indices == picks(scores).indices
 
 
+def test_a_share_beside_a_query_that_is_used_up_says_what_it_gives():
+    keys = {"budget": 20, "query": {"indices": range(4)}, "mode": "smimax"}
+    result = smisum.select(ITEMS, diversity="30%", **keys)
+    assert on_target(result) == pytest.approx(0.2, abs=0.1)
+    assert "used up early. The nearest is 2" in " ".join(result.notes)
+
+
+def test_a_comparison_keeps_the_shares_of_its_grid():
+    compared = smisum.compare(ITEMS, budget=10, query=EXAMPLES, grid={"diversity": ["0%", "30%"]})
+    assert [row["diversity.weight"] for row in compared.rows] == ["0%", "30%"]
+
+
+def test_weights_that_leave_graph_cut_nothing_are_refused():
+    with pytest.raises(InputError, match="Rescale the column"):
+        smisum.select(
+            ITEMS,
+            budget=3,
+            function="graph_cut",
+            item_weight="w",
+            metadata={"w": np.full(600, 1e-4)},
+        )
+
+
 def test_a_plain_weight_that_drowns_the_query_points_to_the_share():
     def notes(weight):
         return " ".join(smisum.select(ITEMS, budget=40, query=EXAMPLES, diversity=weight).notes)
@@ -185,6 +208,7 @@ def test_item_weights_reach_measures_certificates_and_assignments(function):
         {},
         {"function": "log_det"},
         {"function": "disparity_min"},
+        {"mode": "complement"},
         {"optimizer": "local_search"},
         {"optimizer": {"name": "sampled", "size": 100}},
     ],

@@ -145,9 +145,13 @@ class Objective:
             self._build_term()
             if not self.is_blind:
                 break
+        eased = (
+            f"resembles the private set, so private.strength was eased to {strengths['private']:g}."
+        )
         job.notes.append(
-            "Every item resembles the private set, so private.strength was eased to "
-            f"{strengths['private']:g}. scale: center would tell the items apart better."
+            f"All that is like the query {eased} Look-alikes stay barred."
+            if job.spec.query
+            else f"Every item {eased} scale: center would tell the items apart better."
         )
 
     def _completed_diversity(self) -> Diversity:

@@ -79,7 +79,7 @@ def weights_for(
     weights, served = find_weights(terms, asked, problem)
     if served.any() and abs(served - asked).max() > max(_NOTABLE_MISS, 1 / budget):
         job.notes.append(
-            f"{key}: no weights were found that give these shares. The nearest split is "
+            f"{key}: no weights give these shares, as when a term is used up early. The nearest is "
             f"{' to '.join(f'{each:.0%}' for each in served)}."
         )
     return [float(f"{np.clip(weight / weights[0], 1e-30, 1e30):.3g}") for weight in weights]

@@ -1,6 +1,7 @@
 """A weighted sum of functions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -60,12 +61,17 @@ class Mixture(SetFunction):
         return next((scores for scores in each if scores is not None), None)
 
     def cells(self, picks: Indices) -> Cells | None:
-        parts = []
-        for weight, function in self.parts:
-            if weight < 0 or (cells := function.cells(picks)) is None:
-                return None
-            parts.append((weight, cells))
-        return summed(parts)
+        each = [(weight, f, f.cells(picks) if weight > 0 else None) for weight, f in self.parts]
+        known = [(weight, cells) for weight, _, cells in each if cells is not None]
+        others = Mixture([(weight, function) for weight, function, cells in each if cells is None])
+        if not known or others.traits.quadratic:
+            return None
+        if not others.parts:
+            return summed(known)
+        state, cells = others.start(), summed(known)
+        state.add(picks)
+        value, losses = cells.value + others.value(picks), cells.losses + state.losses(picks)
+        return replace(cells, value=value, losses=losses, worth=None)
 
     def likelihood(self, items: Indices) -> Floats | None:
         (weight, function), *others = self.parts

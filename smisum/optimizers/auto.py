@@ -20,7 +20,8 @@ class Auto(Optimizer, frozen=True, tag="auto"):
             return Sampled().solve(problem)
         solution = greedy_for(problem).solve(problem)
         constraints = problem.constraints
-        if not (problem.hedged and constraints.is_budget_only and constraints.budget):
+        is_plain = constraints.is_budget_only and constraints.budget and problem.bonuses is None
+        if not (problem.hedged and is_plain):
             return solution
         # Plain greedy is usually better, but random greedy has the guarantee.
         hedge = replace(RandomGreedy().solve(problem), optimizer=RandomGreedy().name)

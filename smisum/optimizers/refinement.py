@@ -1,6 +1,7 @@
 """From a summary of a sample to one that holds up on the whole collection."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from smisum.functions.cells import Cells
 from smisum.measures.conditional import conditional_gain
 from smisum.optimizers.greedy import greedy_for
 from smisum.optimizers.problem import Problem, Solution, StopReason
+from smisum.optimizers.search import tolerance
 from smisum.optimizers.subproblems import Sample, parts_of, solve_on, solve_sample
 
 ROUNDS = 2
@@ -22,10 +24,15 @@ def refined(problem: Problem, first: Solution, size: int, rounds: int = ROUNDS) 
     """With its picks improved, its places filled, and exact gains. `size` is that of a sample."""
     picks = _improved(problem, _useful(first), size, rounds)
     solution = _filled(problem, picks, size)
+    # Picks that moved at once may have met on one row.
+    is_idle = solution.gains[: len(picks)] <= tolerance(abs(solution.gains).max(initial=0), 0)
+    is_idle[: len(problem.required)] = False
+    traits = problem.objective.traits
+    if traits.monotone and traits.submodular and is_idle.any():
+        solution = _filled(problem, picks[~is_idle], size)
     allowance = Allowance(problem.constraints)
     allowance.add(solution.picks)
-    gains = problem.objective.chain(solution.picks)(np.arange(len(solution.picks)))
-    return replace(solution, gains=gains, guarantee=None, used=tuple(allowance.used))
+    return replace(solution, guarantee=None, used=tuple(allowance.used))
 
 
 def _useful(solution: Solution) -> Indices:
@@ -76,17 +83,20 @@ def _with_rare_clusters(
     if not is_weak.any():
         return picks, is_weak
 
-    served = without(
-        np.concatenate([cells.neighbours[at] for at in np.flatnonzero(is_weak).tolist()]), worst
-    )
-    judges = served[:: len(served) // size + 1]
-    rows = np.concatenate([worst, judges])
-    weights = np.where(np.arange(len(rows)) < len(worst), 1, len(served) / max(1, len(judges)))
+    is_worst = np.zeros(len(cells.residuals), dtype=bool)
+    is_worst[worst] = True
+    served = [rows[~is_worst[rows]] for rows in compress(cells.neighbours, is_weak)]
+    # Every cell has a judge, however small it is.
+    step = sum(map(len, served)) // size + 1
+    judges = [rows[::step] for rows in served]
+    rows = np.concatenate([worst, *judges])
+    each = [len(whole) / max(1, len(part)) for whole, part in zip(served, judges, strict=True)]
+    weights = np.repeat([1, *each], [len(worst), *map(len, judges)])
     sample = Sample(np.sort(rows), weights[np.argsort(rows)]).with_items(picks)
     exchange = replace(
         _after(problem, picks[~is_weak]), candidates=np.union1d(newcomers, picks[is_weak])
     )
-    exchanged = solve_on(exchange, sample).picks
+    exchanged = _useful(solve_on(exchange, sample))
     function = parts_of(problem).objective(sample.rows, sample.weights)
     before, after = (function.value(np.searchsorted(sample.rows, x)) for x in (picks, exchanged))
     is_better = after > before * (1 + 1e-9)
@@ -122,7 +132,8 @@ def _moved_within(cells: Cells, problem: Problem, picks: Indices, movable: Mask)
             allowed &= groups.group_of[rivals] == groups.group_of[pick]
         for prices in (limit.prices for limit in constraints.limits if limit.prices is not None):
             allowed &= prices[rivals] <= prices[pick]
-        if len(items := np.append(pick, rivals[allowed][:_RIVALS_PER_PICK])) == 1:
+        items = np.append(pick, rivals[allowed][:_RIVALS_PER_PICK])
+        if len(items) == 1 or cells.worth is None:
             return int(pick)
         bonuses = 1 if problem.bonuses is None else problem.bonuses[items]
         return int(items[(cells.worth(position, items) * bonuses).argmax()])
@@ -131,6 +142,13 @@ def _moved_within(cells: Cells, problem: Problem, picks: Indices, movable: Mask)
 
 
 def _filled(problem: Problem, picks: Indices, size: int) -> Solution:
+    """With exact gains."""
+    solution = _grown(problem, picks, size)
+    gains = problem.objective.chain(solution.picks)(np.arange(len(solution.picks)))
+    return replace(solution, gains=gains)
+
+
+def _grown(problem: Problem, picks: Indices, size: int) -> Solution:
     """Adds picks from new samples of what is left, until the whole collection allows no more."""
     while True:
         rest, allowance = _after(problem, picks), Allowance(problem.constraints)

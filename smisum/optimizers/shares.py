@@ -16,6 +16,7 @@ _JUDGED_PICKS = 40
 _ROUNDS = 12
 _CLOSE_ENOUGH = 0.025
 _LONGEST_STEP = 2.5
+_FARTHEST = 1e3
 
 
 def served_shares(
@@ -51,7 +52,8 @@ def find_weights(
     probes = problem.candidates[:: len(problem.candidates) // 64 + 1]
     spreads = np.array([_spread(term.start().gains(probes)) for term in terms])
     weights, paces, last = shares / spreads, np.full(len(terms), 0.7), np.zeros(len(terms))
-    tried = []
+    # A term that is used up would drive its weight on until the others fell below rounding.
+    bounds, tried = (weights / _FARTHEST, weights * _FARTHEST), []
     for _ in range(_ROUNDS):
         served = served_shares(
             [*zip(weights, terms, strict=True)], solve(weights), problem.candidates
@@ -62,7 +64,7 @@ def find_weights(
         step = (log_odds(shares) - log_odds(served)).clip(-_LONGEST_STEP, _LONGEST_STEP)
         # Slow down after passing the goal, and speed up while it stays far off.
         paces *= np.where(step * last < 0, 0.5, np.where(abs(step) > abs(last) / 2, 1.3, 1))
-        weights, last = weights * np.exp(paces * step), step
+        weights, last = (weights * np.exp(paces * step)).clip(*bounds), step
     _, weights, served = min(tried, key=lambda attempt: attempt[0])
     return weights, served
 

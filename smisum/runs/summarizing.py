@@ -58,6 +58,11 @@ def summarize(job: Job, progress: Progress) -> Result:
     _refuse_empty_map(problem)
     problem = replace(problem, bonuses=quality_bonuses(job))
     solution = spec.optimizer.solve(problem)
+    if job.item_weights is not None and not len(solution.picks):
+        raise InputError(
+            f"item_weight: with a mean of {job.item_weights.mean():g}, no item is worth picking "
+            f"under {job.function.name}. Rescale the column to a mean of 1 or more."
+        )
     _note_drowned_term(job, objective, solution)
     bound = upper_bound(problem, solution) if spec.certify else None
     if spec.certify and bound is None:

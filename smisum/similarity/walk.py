@@ -19,6 +19,7 @@ _NEIGHBOURS = 20
 _LANDMARKS_PER_NEIGHBOUR = 40
 _NEAREST_LANDMARKS = 5
 _MOST_GUIDES = 100
+_MOST_REPEATS = 0.02
 _DAMPINGS = 0.3, 0.98
 _RESTARTS = 20
 _STEPS = 30
@@ -71,8 +72,15 @@ def random_walk(kernel: Kernel, examples: Indices) -> Relevance:
     """`examples` may be outside the collection."""
     size, examples = kernel.size, np.sort(examples)
     landmarks = _landmarks(kernel, examples)
-    count = int(np.clip(len(landmarks) // _LANDMARKS_PER_NEIGHBOUR, 4, _NEIGHBOURS))
-    graph, starts = (links(kernel, rows, landmarks, count) for rows in (landmarks, examples))
+    graph = _graph(kernel, landmarks)
+    # Many repeats of a row would be each other's only neighbours, and trap the walk.
+    own = kernel.diagonal(landmarks)
+    is_equal = np.isclose(graph.similarities, own[:, None], 1e-4, 0) & (own[graph.targets] > 0)
+    is_repeat = (is_equal & (graph.targets < np.arange(len(landmarks))[:, None])).any(axis=1)
+    if is_repeat.mean() > _MOST_REPEATS:
+        graph = _graph(kernel, landmarks := landmarks[~is_repeat])
+    count = graph.targets.shape[1]
+    starts = links(kernel, examples, landmarks, count)
 
     fold_of = np.arange(len(examples)) % _FOLDS
     seeds = np.zeros((fold_of.max() + 1, len(landmarks)), np.float32)
@@ -164,6 +172,11 @@ def _landmarks(kernel: Kernel, examples: Indices) -> Indices:
     guides = examples[:: -(-len(examples) // _MOST_GUIDES)]
     near = links(kernel, guides, everything, _NEAREST_LANDMARKS).targets
     return np.union1d(Randomness(0).sample(everything, _LANDMARKS), near)
+
+
+def _graph(kernel: Kernel, landmarks: Indices) -> Links:
+    count = int(np.clip(len(landmarks) // _LANDMARKS_PER_NEIGHBOUR, 4, _NEIGHBOURS))
+    return links(kernel, landmarks, landmarks, count)
 
 
 def _visits(graph: Links, seeds: Array) -> Array:

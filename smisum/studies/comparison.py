@@ -11,6 +11,8 @@ from smisum.assembly.privacy import public_error
 from smisum.studies.plan import METRICS
 from smisum.studies.trials import Trial, Trials
 
+_COLUMNS = {"diversity": "diversity.weight"}
+"""For the grid's keys that are a metric's name too."""
 _LOWER_IS_BETTER = "private_representation"
 
 
@@ -50,7 +52,9 @@ class Comparison:
         public = partial(public_error, has_private=self.trials.has_private)
         axes = dict.fromkeys(key for trial in self.trials.runs for key in trial.point)
         return [
-            {"run": trial.run, **axes, **trial.point, "collection": trial.collection}
+            {"run": trial.run}
+            | {_COLUMNS.get(key, key): x for key, x in (axes | trial.point).items()}
+            | {"collection": trial.collection}
             | self._with_absent_labels(trial)
             | ({} if trial.error is None else {"error": public(trial.error)})
             for trial in self.trials.runs
