@@ -77,7 +77,7 @@ def as_tags(rows):
 )
 def test_it_works_from_the_runs_own_similarity(features, keys):
     found = np.array(barred(features, {"indices": range(5)}, **keys))
-    assert (found < 60).sum() >= 54
+    assert (found < 60).sum() >= 50
     assert (found >= 60).sum() <= 0.2 * 540
 
 

@@ -104,8 +104,8 @@ def _kind(relevance: Relevance) -> Indices:
     chance = 1 / np.sqrt(len(ranks))
     if median <= min(0.25, 0.5 - 0.5 * chance) and upper <= min(0.55, 0.75 - 0.7 * chance):
         # A kind reaches well beyond most of its examples, and for its size a rare one furthest.
-        share = min(0.72 * np.sqrt(upper), 8 * upper)
-    elif len(ranks) >= _FEWEST_FOR_A_LARGE_KIND and worst <= min(0.75, 1 - 1.12 * chance):
+        share = min((0.765 - 0.2 * chance) * np.sqrt(upper), 8 * upper)
+    elif len(ranks) >= _FEWEST_FOR_A_LARGE_KIND and worst <= min(0.75, 1 - 1.3 * chance):
         share = worst * (1 + 1 / len(ranks))
     else:
         return as_indices()
