@@ -162,6 +162,12 @@ def test_include_wins_over_it():
     assert "Left out 59" in result.notes[0]
 
 
+def test_include_may_come_from_a_pipe(cli):
+    np.save("items.npy", ITEMS)
+    flags = "-k", 3, "--private", "index=0,1,2,3,4", "--include", "selection=-"
+    assert cli("select", "items.npy", *flags, stdin=b"7\n").stdout.split()[0] == "7"
+
+
 def test_allow_is_the_papers_problem():
     s = reference.cosine(np.vstack([ITEMS, EXAMPLES]))[:600]
     expected, _ = reference.facility_greedy(s[:, :600], 40, floors=s[:, 600:].max(axis=1))

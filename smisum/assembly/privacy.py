@@ -69,10 +69,10 @@ class Privacy:
 
     def is_public(self, items: Collection) -> bool:
         """Whether a file of outside items can be named: it may go by a barred item's name."""
-        if any(items.source == private.source for private in self.members.outside):
-            return False
         if not self.is_active:
             return True
+        if any(items.source == private.source for private in self.members.outside):
+            return False
         if items.pictures is None:
             return not self.is_private[with_copies(Members(outside=(items,)), self._view)].any()
         barred = Members(np.flatnonzero(self.is_barred), self.members.outside)
@@ -92,11 +92,10 @@ class Privacy:
                 del plain[key]
             else:
                 plain[key] = to_plain(public)
-        if spec.private is not None and len(examples := spec.private.examples()) in (
-            0,
-            len(spec.private.parts),
-        ):
-            plain["private"]["lookalikes"] = "bar" if examples else "allow"
+        if spec.private is not None:
+            choices = {0: "allow", len(spec.private.parts): "bar"}
+            choice = choices.get(len(spec.private.examples()), spec.private.lookalikes)
+            plain["private"]["lookalikes"] = choice
         return plain
 
     def _bar(self, private: Private) -> None:
@@ -130,11 +129,8 @@ class Privacy:
 
     def _bar_lookalikes(self, parts: list[Members]) -> None:
         space = Space(len(self._collection), {str(at): part for at, part in enumerate(parts)})
-        kernel, others = (
-            self._view.in_space(space).unpruned_kernel,
-            np.flatnonzero(~self.is_private),
-        )
-        found = find_lookalikes(kernel, [*space.indices.values()], others)
+        kernel = self._view.in_space(space).unpruned_kernel
+        found = find_lookalikes(kernel, [*space.indices.values()], np.flatnonzero(~self.is_private))
         self.has_examples, self.is_barred[found.rows] = True, True
         if self._spec.include is not None:
             included = self.matcher().members(self._spec.include, "include").inside

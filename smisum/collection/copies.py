@@ -44,21 +44,19 @@ def near_copies(points: Points, coordinates: Coordinates, originals: Indices) ->
         width = max(4 * points.row_length, columns)
         return map_rows(lambda span: work(items[span]), len(items), width)
 
-    def distances(items: Indices) -> Floats:
-        differences = coordinates(items) - coordinates(nearest[items])
-        return np.sqrt(arrays.squared_norms(differences))
-
     reach = _NEARNESS * _median(squared_distances(probes, probes))
-    find: Callable[[Matrix], Indices]
     if len(originals) <= _MOST_COMPARED_ORIGINALS:
-        find = partial(_nearest_by_products, coordinates(originals), reach)
+        nearest = _nearest_by_products(coordinates(originals))
     else:
-        find = _nearest_by_tree(coordinates, originals, reach, points.width)
-    columns = min(len(originals), _MOST_COMPARED_ORIGINALS)
-    found = map_items(lambda items: find(coordinates(items)), everything, columns)
-    near, nearest = np.flatnonzero(found >= 0), originals[found]
-    apart = map_items(distances, near)
-    is_copy = apart <= 1e-9 * reach
+        nearest = _nearest_by_tree(coordinates, originals, reach, points.width)
+
+    def distances(items: Indices) -> Floats:
+        rows = coordinates(items)
+        return np.sqrt(arrays.squared_norms(rows - coordinates(originals[nearest(rows)])))
+
+    apart = map_items(distances, everything, min(len(originals), _MOST_COMPARED_ORIGINALS) // 2)
+    near = np.flatnonzero(apart <= reach)
+    is_copy = (apart := apart[near]) <= 1e-9 * reach
     if not is_copy.all():
         to_probes = map_items(
             lambda items: _least(squared_distances(coordinates(items), probes)), everything, _PROBES
@@ -139,16 +137,25 @@ def _least(squares: Floats) -> Floats:
     return np.sort(np.where(squares > 0, squares, np.inf), axis=0)[:3]
 
 
-def _nearest_by_products(originals: Matrix, reach: float, rows: Matrix) -> Indices:
-    """The position of each row's nearest original, or −1 if none is within reach."""
-    squares = squared_distances(rows, originals)
-    return np.where(squares.min(axis=1) <= reach**2, squares.argmin(axis=1), -1)
+def _nearest_by_products(originals: Matrix) -> Callable[[Matrix], Indices]:
+    """From rows to the position of each one's nearest original."""
+    halves = arrays.squared_norms(originals) / 2
+
+    def nearest(rows: Matrix) -> Indices:
+        products = arrays.dot_products(rows, originals)
+        products -= halves
+        return np.asarray(products.argmax(axis=1))
+
+    return nearest
 
 
 def _nearest_by_tree(
     coordinates: Coordinates, originals: Indices, reach: float, width: int
 ) -> Callable[[Matrix], Indices]:
-    """Likewise, without comparing every pair, by a k-d tree over a random projection."""
+    """Likewise, without comparing every pair, by a k-d tree over a random projection.
+
+    A row with no original within reach gets any.
+    """
     from scipy.spatial import KDTree
 
     directions = Randomness(0).normal(width * _TREE_COLUMNS).reshape(width, -1)
@@ -160,8 +167,7 @@ def _nearest_by_tree(
     tree, bound = KDTree(projected), _STRETCH * reach + 1e-12 * abs(projected).max() + 1e-150
 
     def nearest(rows: Matrix) -> Indices:
-        at = np.append(firsts, -1)[tree.query(rows @ directions, distance_upper_bound=bound)[1]]
-        squares = arrays.squared_norms(rows - coordinates(originals[at]))
-        return np.where(squares <= reach**2, at, -1)
+        at = tree.query(rows @ directions, distance_upper_bound=bound)[1]
+        return np.asarray(firsts.take(at, mode="clip"))
 
     return nearest

@@ -24,6 +24,7 @@ class Source:
 
     def __init__(self, key: str, path: Path | None = None, data: Any = None) -> None:
         self.key, self.path, self.data = key, path, data
+        self._text: str | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Source) and self.path == other.path and self.data is other.data
@@ -90,10 +91,12 @@ class Source:
             ) from None
 
     def read_text(self) -> str:
-        try:
-            return self.read_bytes().decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise not_utf8(self.name) from None
+        if self._text is None:  # A pipe can be read only once.
+            try:
+                self._text = self.read_bytes().decode("utf-8-sig")
+            except UnicodeDecodeError:
+                raise not_utf8(self.name) from None
+        return self._text
 
     def parse_json(self, text: str) -> Any:
         try:

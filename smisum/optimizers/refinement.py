@@ -73,7 +73,8 @@ def _with_rare_clusters(
     Such a cluster is among the rows that the picks serve worst. Those rows and the weak picks' own
     are all that the exchange needs to look at. Also returns which picks took part in it.
     """
-    worst = np.sort(np.argsort(-cells.residuals)[:_WORST_SERVED_ROWS])
+    most = min(_WORST_SERVED_ROWS, len(cells.residuals))
+    worst = np.sort(np.argpartition(-cells.residuals, most - 1)[:most])
     newcomers = np.intersect1d(without(worst, picks), problem.candidates)
     losses = np.where(np.isin(picks, problem.required), np.inf, cells.losses)
     weakest = np.argsort(losses, kind="stable")
@@ -87,7 +88,7 @@ def _with_rare_clusters(
     is_worst[worst] = True
     served = [rows[~is_worst[rows]] for rows in compress(cells.neighbours, is_weak)]
     # Every cell has a judge, however small it is.
-    step = sum(map(len, served)) // size + 1
+    step = 4 * sum(map(len, served)) // size + 1
     judges = [rows[::step] for rows in served]
     rows = np.concatenate([worst, *judges])
     each = [len(whole) / max(1, len(part)) for whole, part in zip(served, judges, strict=True)]
