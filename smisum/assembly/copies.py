@@ -1,4 +1,4 @@
-"""The rows of the collection that are some items over again: by row, by id or by picture."""
+"""Copies of given items in the collection: rows with the same features, id or picture."""
 
 import numpy as np
 

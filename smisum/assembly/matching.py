@@ -1,10 +1,11 @@
 """From a set in the spec to its members."""
 
 import posixpath
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -121,20 +122,15 @@ class Matcher:
     def _selected(self, source: Source, key: str, seen: set[Source] | None) -> Iterator[Members]:
         selection = read_selection(source)
         selection.require_same_rows(self._collection)
-        if (
-            not len(found := selection.rows(self._collection, self._discretion))
-            and key == "private"
-        ):
+        found = selection.rows(self._collection, self._discretion)
+        if key == "private" and not len(found):
             raise _nothing_listed(key, "selection")
         yield Members(found)
         if seen is None or source in seen:
             return
         seen.add(source)
         for earlier in selection.given:
-            if not earlier.keys() & Items.selectors or {IN_MEMORY, STANDARD_INPUT} & {
-                earlier.get("features"),
-                str(earlier.get("selection")),
-            }:
+            if not _can_be_read_again(earlier):
                 self.notes.append(
                     f"given: {selection.name} does not record all that it was given itself. Add "
                     "that to given, if it still counts."
@@ -217,6 +213,13 @@ class Matcher:
         if self._hidden is not None:
             return exact
         return lambda text: exact(folded(text))
+
+
+def _can_be_read_again(recorded: Mapping[str, Any]) -> bool:
+    """Whether a result's record of a set names its items, or a file that holds them."""
+    sources = {recorded.get("features"), str(recorded.get("selection"))}
+    has_selector = bool(recorded.keys() & Items.selectors)
+    return has_selector and sources.isdisjoint({IN_MEMORY, STANDARD_INPUT})
 
 
 def _nothing_listed(key: str, selector: str) -> InputError:

@@ -94,7 +94,7 @@ class Objective:
     def _vanishes(self, function: SetFunction) -> bool:
         """If only the bar on look-alikes leaves it nothing, the preference fills the summary."""
         privacy = self._job.privacy
-        lookalikes = np.flatnonzero(privacy.is_barred & ~privacy.is_private)
+        lookalikes = np.flatnonzero(privacy.is_lookalike)
         return objectives.vanishes(function, np.append(self._job.sets.pickable, lookalikes))
 
     def _within_classes(self, build: Callable[[Part], SetFunction]) -> SetFunction:

@@ -45,6 +45,11 @@ class Privacy:
         if spec.private is not None:
             self._bar(spec.private)
 
+    @property
+    def is_lookalike(self) -> Mask:
+        """The barred items that are not private themselves."""
+        return self.is_barred & ~self.is_private
+
     def matcher(self) -> Matcher:
         """For the other sets. Its messages name nothing that is barred."""
         return Matcher(self._spec, self._collection, self.is_barred, self._secret_names)
@@ -135,7 +140,7 @@ class Privacy:
         if self._spec.include is not None:
             included = self.matcher().members(self._spec.include, "include").inside
             self.is_barred[included] = self.is_private[included]
-        count = counted(int((self.is_barred & ~self.is_private).sum()), "look-alike")
+        count = counted(int(self.is_lookalike.sum()), "look-alike")
         what = "their kind" if found.have_a_kind else "close neighbours only, as no kind was found"
         further = " That is the most it may bar, and the kind may reach further."
         self.notes.append(

@@ -38,7 +38,7 @@ class Sets:
         privacy = self._privacy
         barred = {
             "private, or a copy of a private item": np.flatnonzero(privacy.is_private),
-            "a look-alike of one": np.flatnonzero(privacy.is_barred & ~privacy.is_private),
+            "a look-alike of one": np.flatnonzero(privacy.is_lookalike),
             "in exclude": self.members["exclude"].inside,
             "in given": self.members["given"].inside,
         }

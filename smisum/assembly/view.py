@@ -87,7 +87,7 @@ class View:
 
     @cached_property
     def unpruned_kernel(self) -> Kernel:
-        """With every similarity, where the kernel keeps only neighbours'."""
+        """The same as `kernel.unpruned`, without first building a graph of nearest neighbours."""
         if isinstance(self.similarity, KnnSettings) and self.similarity.base is not None:
             return self.similarity.base.build(self.scaled_points)
         return self.kernel

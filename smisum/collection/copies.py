@@ -40,9 +40,9 @@ def near_copies(points: Points, coordinates: Coordinates, originals: Indices) ->
         # Distances from dot products keep their precision only near the origin.
         coordinates, probes = partial(_centred, coordinates, centre), probes - centre
 
-    def map_items(work: Callable[[Indices], Array], items: Indices, columns: int = 0) -> Array:
+    def map_items(work: Callable[[Indices], Array], columns: int) -> Array:
         width = max(4 * points.row_length, columns)
-        return map_rows(lambda span: work(items[span]), len(items), width)
+        return map_rows(lambda span: work(everything[span]), points.size, width)
 
     reach = _NEARNESS * _median(squared_distances(probes, probes))
     if len(originals) <= _MOST_COMPARED_ORIGINALS:
@@ -54,12 +54,12 @@ def near_copies(points: Points, coordinates: Coordinates, originals: Indices) ->
         rows = coordinates(items)
         return np.sqrt(arrays.squared_norms(rows - coordinates(originals[nearest(rows)])))
 
-    apart = map_items(distances, everything, min(len(originals), _MOST_COMPARED_ORIGINALS) // 2)
+    apart = map_items(distances, min(len(originals), _MOST_COMPARED_ORIGINALS) // 2)
     near = np.flatnonzero(apart <= reach)
     is_copy = (apart := apart[near]) <= 1e-9 * reach
     if not is_copy.all():
         to_probes = map_items(
-            lambda items: _least(squared_distances(coordinates(items), probes)), everything, _PROBES
+            lambda items: _least(squared_distances(coordinates(items), probes)), _PROBES
         )
         # Beyond the first neighbour, since every row may have a twin.
         rank = int(np.clip(points.size // 50, 1, 3))

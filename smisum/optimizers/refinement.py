@@ -143,7 +143,7 @@ def _moved_within(cells: Cells, problem: Problem, picks: Indices, movable: Mask)
 
 
 def _filled(problem: Problem, picks: Indices, size: int) -> Solution:
-    """With exact gains."""
+    """The picks, grown until no more fit or gain, each with its exact marginal gain."""
     solution = _grown(problem, picks, size)
     gains = problem.objective.chain(solution.picks)(np.arange(len(solution.picks)))
     return replace(solution, gains=gains)

@@ -66,7 +66,7 @@ def _evaluate_picks(spec: Spec, collection: Collection, selection: Selection) ->
     notes = [*job.notes, *scorer.notes]
     if private := int(job.privacy.is_private[picks].sum()):
         notes.append(f"The selection holds {counted(private, 'private item')}, copies included.")
-    if alike := int(job.privacy.is_barred[picks].sum()) - private:
+    if alike := int(job.privacy.is_lookalike[picks].sum()):
         notes.append(f"The selection holds {counted(alike, 'look-alike')} of private items.")
     if not np.isfinite(value):
         notes.append("The selection has determinant zero, so its value is -inf (null in JSON).")

@@ -63,8 +63,8 @@ def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> tup
     most = max(int(_BURSTS_SHARE * size), min(_BURSTS_IN_SMALL, size // 2))
     longest = int(np.clip(size // len(examples), 1, _LONGEST_BURST))
     nearest, similarities = links(kernel, examples, others, min(longest + 1, len(others)))
-    # Not the median, which in a small album may lie inside the burst.
     probes = others[:: len(others) // _PROBES + 1]
+    # Not the median, which in a small album may lie inside the burst.
     usual = np.quantile(kernel.exact(examples, probes), 0.25, axis=1, keepdims=True)
     is_burst = _before_a_gap(*(distances(x, kernel.peak) for x in (similarities, usual)))
 

@@ -45,7 +45,7 @@ class Relevance(NamedTuple):
     held_out_ranks: Floats
     """For each example, the share of the items that score at least as high under that walk."""
     densities: Array
-    """For each item, its mean similarity to its nearest landmarks. """
+    """For each item, its mean similarity to its nearest landmarks."""
 
 
 class Links(NamedTuple):

@@ -17,7 +17,7 @@ def migrated_spec(result: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_format_1_spec(keys: Mapping[str, Any]) -> bool:
-    """For a spec that was taken out of its result. Only format 1 recorded digests."""
+    """Whether a spec was copied out of a format 1 result: only those recorded a private digest."""
     return isinstance(private := keys.get("private"), Mapping) and "digest" in private
 
 
