@@ -16,8 +16,8 @@ from scipy import sparse
 
 from benchmarks import workspace
 from benchmarks.timing import SMISUM
-from smisum.assembly.reading import read_items
 from smisum.spec.load import load_spec
+from smisum.tasks.inputs import load_collection
 
 TABLES = {
     "table.csv": pd.read_csv,
@@ -84,7 +84,7 @@ def inputs(size: int, *, with_images: bool = True) -> Path:
 
 
 def read(path: Path) -> object:
-    return read_items(load_spec({"features": path}))
+    return load_collection(load_spec({"features": path}))
 
 
 def run(command: str, size: int) -> None:

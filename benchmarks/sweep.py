@@ -18,7 +18,7 @@ import numpy as np
 import smisum
 from benchmarks import workspace
 from benchmarks.chores import chores, table_readers
-from smisum.optimizers.distributed import local_cluster
+from smisum.solvers.distributed import local_cluster
 from smisum.spec.catalogue import catalogue
 
 BUDGET, LONGEST = 20, 30

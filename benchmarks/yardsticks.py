@@ -12,7 +12,7 @@ import numpy as np
 import smisum
 from benchmarks import workspace
 from benchmarks.timing import Line, Timing, time_process, time_select
-from smisum.compute.tiles import all_cores, run_all, spans
+from smisum.core.tiles import all_cores, run_all, spans
 
 
 def product_seconds(left: np.ndarray, right: np.ndarray) -> float:

@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from smisum.errors import InputError
+from smisum.core import __version__ as __version__
+from smisum.core.errors import InputError
 
 if TYPE_CHECKING:
     from smisum.api import (
@@ -19,14 +20,13 @@ if TYPE_CHECKING:
         select,
         set_function,
     )
-    from smisum.result import Evaluation, Matching, Metrics, Result, Samples
-    from smisum.runs.assigning import Assignments
-    from smisum.runs.embedding import Embedding
-    from smisum.runs.measuring import Measures
-    from smisum.studies.batch import BatchEntry
+    from smisum.studies.batches import BatchEntry
     from smisum.studies.comparison import Comparison
+    from smisum.tasks.assigning import Assignments
+    from smisum.tasks.embedding import Embedding
+    from smisum.tasks.measuring import Measures
+    from smisum.tasks.results import Evaluation, Matching, Metrics, Result, Samples
 
-__version__ = "0.2.0"
 __all__ = [
     "Assignments",
     "BatchEntry",
@@ -57,7 +57,9 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `smisum --help` does not wait for NumPy.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("smisum.result" if name == "Metrics" else "smisum.api"), name)
+    return getattr(
+        import_module("smisum.tasks.results" if name == "Metrics" else "smisum.api"), name
+    )
 
 
 def __dir__() -> list[str]:

@@ -5,25 +5,24 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from smisum.assembly.reading import read_items
-from smisum.assembly.selections import read_selection
-from smisum.collection.source import as_source
-from smisum.optimizers.problem import Progress, no_progress
-from smisum.result import Evaluation, Matching, Result, Samples
-from smisum.runs import assigning
-from smisum.runs.assigning import Assignments
-from smisum.runs.embedding import Embedding, run_embedding
-from smisum.runs.evaluation import run_evaluation, spec_for
-from smisum.runs.measuring import Measures
-from smisum.runs.pairing import run_matching
-from smisum.runs.replays import require_same_private
-from smisum.runs.sampling import run_sampling
-from smisum.runs.selecting import open_job, require_runnable, solve
+from smisum.core.tiles import Progress, no_progress
+from smisum.data.source import as_source
 from smisum.spec.load import Override, SpecLike, load_spec, read_spec
 from smisum.spec.schema import NESTED_KEYS
-from smisum.studies.batch import BatchEntry, run_batch
-from smisum.studies.compare import run_comparison
-from smisum.studies.comparison import Comparison
+from smisum.studies.batches import BatchEntry, run_batch
+from smisum.studies.comparison import Comparison, run_comparison
+from smisum.tasks import assigning
+from smisum.tasks.assigning import Assignments
+from smisum.tasks.embedding import Embedding, run_embedding
+from smisum.tasks.evaluating import run_evaluation, spec_for
+from smisum.tasks.job import open_job
+from smisum.tasks.matching import matching_spec, run_matching
+from smisum.tasks.measuring import Measures
+from smisum.tasks.replays import require_same_private
+from smisum.tasks.results import Evaluation, Matching, Result, Samples
+from smisum.tasks.sampling import run_sampling, sampling_spec
+from smisum.tasks.selecting import require_runnable, run_selection
+from smisum.tasks.selections import read_selection
 
 PathLike: TypeAlias = str | os.PathLike[str]
 SelectionLike: TypeAlias = Result | str | Path | Iterable[int] | Iterable[str]
@@ -49,10 +48,10 @@ def select(
     Raises:
         InputError: The input is bad. The message names the place and the fix.
     """
-    loaded = load_spec(written := read_spec(spec), _overrides(features, keys))
+    loaded = load_spec(raw := read_spec(spec), _overrides(features, keys))
     require_runnable(loaded)
-    with open_job(loaded, read_items(loaded, progress)) as job:
-        return solve(job, progress, written)
+    with open_job(loaded, progress) as job:
+        return run_selection(job, progress, raw)
 
 
 def evaluate(
@@ -84,17 +83,17 @@ def assign(
     """The pick that stands for each item, and the picks' weights. Arguments as for `evaluate`."""
     picks = read_selection(as_source(selection, "selection", Path.cwd()))
     loaded = spec_for(picks, spec, _overrides(features, keys), keeps_private=True)
-    with open_job(loaded, read_items(loaded)) as job:
+    with open_job(loaded) as job:
         require_same_private(picks.result, job)
         return assigning.assign(job, picks.rows(job.collection))
 
 
 def report(result: Result, features: Any = None, /, **keys: Any) -> str:
     """A result as a self-contained HTML page. Pass what its spec lacks, such as `private`."""
-    from smisum.reports.page.render import render_page
+    from smisum.reports.page import render_page
 
     loaded = load_spec(result.to_dict(), _overrides(features, keys))
-    with open_job(loaded, read_items(loaded)) as job:
+    with open_job(loaded) as job:
         require_same_private(result.to_dict(), job)
         return render_page(result, job)
 
@@ -108,8 +107,8 @@ def sample(
     **keys: Any,
 ) -> Samples:
     """Draw `samples` sets from a DPP; with a `budget`, a k-DPP. Arguments as for `select`."""
-    loaded = load_spec(spec, _overrides(features, keys))
-    return run_sampling(loaded, read_items(loaded), progress)
+    with open_job(sampling_spec(load_spec(spec, _overrides(features, keys))), progress) as job:
+        return run_sampling(job, progress)
 
 
 def match(
@@ -123,7 +122,8 @@ def match(
 ) -> Matching:
     """Pick pairs of one item from each collection: alike within a pair, and varied across pairs."""
     loaded = load_spec(spec, _overrides(features, keys | {"match.features": others}))
-    return run_matching(loaded, read_items(loaded), progress)
+    with open_job(matching_spec(loaded), progress) as job:
+        return run_matching(job, progress)
 
 
 def measure(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from smisum.optimizers.distributed import local_cluster
+from smisum.solvers.distributed import local_cluster
 
 pytest.register_assert_rewrite("tests.conformance.checks")
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)

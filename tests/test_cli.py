@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import smisum
-from smisum.writing import write_whole
+from smisum.core.files import write_whole
 from tests.conftest import ROOT
 
 PHOTOS = ROOT / "sample_data/fashion.npz"

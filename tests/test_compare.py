@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import smisum
-from smisum.studies import prefixes
+from smisum.studies import trials
 from tests import reference
 from tests.conftest import ROOT
 
@@ -26,8 +26,8 @@ RUNS = {
 
 
 def test_each_row_is_a_separate_runs_but_long_runs_are_shared(monkeypatch):
-    run, calls = prefixes.run_selection, []
-    monkeypatch.setattr(prefixes, "run_selection", lambda *given: calls.append(1) or run(*given))
+    run, calls = trials.solve, []
+    monkeypatch.setattr(trials, "solve", lambda *given: calls.append(1) or run(*given))
     rows = smisum.compare(X, runs=RUNS, grid={"budget": [2, "20%", 5]}).rows
     assert (len(rows), len(calls)) == (21, 4 + 3 * 3)
     s = reference.cosine(X)
@@ -64,8 +64,8 @@ def test_columns_are_fixed_once_and_the_collection_is_read_once(folder, monkeypa
     from smisum.studies import trials
 
     pd.DataFrame(X).add_prefix("x").assign(price=np.arange(60) * 100).to_csv("t.csv", index=False)
-    read, calls = trials.read_items, []
-    monkeypatch.setattr(trials, "read_items", lambda *a, **k: calls.append(1) or read(*a, **k))
+    read, calls = trials.load_collection, []
+    monkeypatch.setattr(trials, "load_collection", lambda *a, **k: calls.append(1) or read(*a, **k))
     runs = {"free": {}, "paid": {"cost": {"column": "price", "limit": 1e9}}}
     free, paid = smisum.compare("t.csv", budget=4, runs=runs).rows
     assert free["value"] == paid["value"] == pytest.approx(smisum.select(X, budget=4).value)

@@ -69,7 +69,7 @@ def has_gpu():
     ]
 )
 def backend(request, monkeypatch):
-    monkeypatch.setattr("smisum.compute.device.Cuda.tile_side", 700)
+    monkeypatch.setattr("smisum.core.device.Cuda.tile_side", 700)
     if request.param == "stand-in":
         monkeypatch.setitem(sys.modules, "cupy", STAND_IN)
     return request.param

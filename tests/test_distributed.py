@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 import smisum
-from smisum.compute.points import Points
-from smisum.optimizers import distributed
+from smisum.core.points import Points
+from smisum.solvers import distributed
 from tests import reference
 from tests.test_scale import POINTS, STEERING
 
@@ -52,7 +52,7 @@ def test_a_shard_travels_as_a_file_name_or_else_as_its_own_rows(folder):
     np.save("points.npy", POINTS)
     rows = np.arange(0, 3000, 4)
     for matrix, most in (np.asarray(np.load("points.npy", "r")), 0.05), (POINTS, 0.6):
-        sent = pickle.dumps(Points(matrix).subset(rows, len(rows)))
+        sent = pickle.dumps(Points(matrix).renumbered(rows, len(rows)))
         assert len(sent) < most * POINTS.nbytes
         assert (pickle.loads(sent)[slice(0, 9)] == POINTS[rows[:9]]).all()
 

@@ -14,7 +14,7 @@ import typer
 from msgspec import inspect
 
 import smisum
-from smisum.cli.app import app
+from smisum.cli.app import make_app
 from smisum.spec.load import load_spec, to_plain
 from smisum.spec.schema import COMPARISON_KEYS, Spec
 from tests.conftest import ROOT
@@ -69,7 +69,7 @@ def test_the_example_spec_runs_and_its_result_runs_again(path, folder):
 def test_the_commands_that_are_too_long_to_run_here_exist():
     lines = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.S))
     assert all(find_spec(module) for module in re.findall(r"python -m ([\w.]+)", MANUAL))
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(make_app()).commands
     for name, arguments in re.findall(r"smisum (\w+) (.*)", lines):
         assert commands[name].make_context(name, shlex.split(arguments))
 
@@ -89,7 +89,7 @@ def names_in(kind, seen):
 
 
 def test_every_key_command_flag_and_field_is_documented():
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(make_app()).commands
     flags = {
         flag for command in commands.values() for option in command.params for flag in option.opts
     }

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import smisum
-from smisum.dpp.softmax import SoftmaxExtension
+from smisum.solvers.softmax import SoftmaxExtension
 from tests import reference
 from tests.conftest import ROOT
 
@@ -105,11 +105,11 @@ def test_softmax_respects_include_private_cost_and_the_rank(random):
     ],
 )
 def test_the_lazy_front_gives_plain_greedys_picks(random, monkeypatch, keys, dtype):
-    monkeypatch.setattr("smisum.optimizers.summary._FEWEST_FOR_A_FRONT", 100)
+    monkeypatch.setattr("smisum.solvers.search._FEWEST_FOR_A_SHORTLIST", 100)
     features = random.random((2000, 24)).astype(dtype)[random.integers(0, 2000, 3000)]
     keys = keys | {"budget": 30, "metadata": {"q": random.uniform(0.5, 2, 3000)}}
     lazy = smisum.select(features, **keys)
-    monkeypatch.setattr("smisum.similarity.cosine.Cosine.rough_energies", lambda *_: None)
+    monkeypatch.setattr("smisum.kernels.features.Cosine.rough_energies", lambda *_: None)
     assert lazy.indices == smisum.select(features, optimizer="greedy", **keys).indices
 
 

@@ -104,7 +104,7 @@ def test_an_unreadable_image_is_named_and_skipped_unless_private(photos, folder)
 
 
 def test_too_many_pixels_are_refused_from_the_header(photos, monkeypatch):
-    monkeypatch.setattr("smisum.images.decoding.MOST_PIXELS", 100_000)
+    monkeypatch.setattr("smisum.data.images.decoding.MOST_PIXELS", 100_000)
     scene(9, (400, 300)).save(photos / "huge.png")
     assert smisum.embed(photos).notes == ["Skipped huge.png: it has over 100,000 pixels."]
 
@@ -140,7 +140,7 @@ def test_a_query_image_finds_its_scene_and_a_private_one_is_not_recorded(photos,
 
 
 def test_a_second_run_reads_only_what_changed(photos, monkeypatch):
-    from smisum.images import decoding
+    from smisum.data.images import decoding
 
     first, read, decode = smisum.embed(photos), [], decoding.decode
     monkeypatch.setattr(

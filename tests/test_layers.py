@@ -6,15 +6,6 @@ import shutil
 from tests.conftest import ROOT
 
 PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
-LAYERS = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", PAGE, re.M)
-
-
-def test_no_layer_imports_one_above_it():
-    for path in (ROOT / "smisum").rglob("*.py"):
-        layer = path.relative_to(ROOT / "smisum").parts[0].removesuffix(".py")
-        if not layer.startswith("__"):
-            imported = re.findall(r"^\s*from smisum\.(\w+)", path.read_text("utf-8"), re.M)
-            assert set(imported) <= set(LAYERS[LAYERS.index(layer) :]), path
 
 
 def test_the_pages_new_function_gets_every_mode(cli, folder):

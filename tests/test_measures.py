@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import smisum
 from smisum import InputError
-from smisum.compute.arrays import as_indices
+from smisum.core.arrays import as_indices
+from smisum.functions.base import COVERAGE
 from smisum.functions.facility_location import FacilityLocation
-from smisum.modes.centroid import _additive_hamming
-from smisum.optimizers.minimum_norm import minimize
-from smisum.similarity.precomputed import Precomputed
+from smisum.kernels.precomputed import Precomputed
+from smisum.solvers.centroid import _additive_hamming, minimize
 from tests import instances, reference
 
 SIZE = 8
@@ -191,7 +191,9 @@ def test_lemma_21_and_the_surrogates_exact_minimum(seed, sets):
 def test_the_minimizer_closes_its_duality_gap(size, seed):
     random = np.random.default_rng(seed)
     s, rewards = random.random((size, size)) ** 12, random.random(size) * 1.5
-    chain = FacilityLocation(Precomputed(s), np.zeros(size), np.ones(size)).chain(np.arange(size))
+    chain = FacilityLocation(Precomputed.of(s), COVERAGE, np.zeros(size), np.ones(size)).chain(
+        np.arange(size)
+    )
     found = minimize(lambda order: chain(order) - rewards[order], size)
 
     def value(items):

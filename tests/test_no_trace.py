@@ -15,7 +15,7 @@ import typer
 from typer.testing import CliRunner
 
 from smisum import InputError
-from smisum.cli.app import app
+from smisum.cli.app import make_app
 from smisum.cli.select import Format
 from tests.photos import another_shot, save_scenes, scene
 
@@ -98,7 +98,7 @@ def test_no_output_holds_a_trace(folder, make, seed):
     Path("out").mkdir()
     outputs, succeeded = {}, set()
     for number, line in enumerate(commands(features, secrets, features == "album")):
-        done = CliRunner().invoke(app, [*line, *private])
+        done = CliRunner().invoke(make_app(), [*line, *private])
         assert isinstance(done.exception, InputError | SystemExit | None), done.exception
         succeeded |= (
             {line[0]}
@@ -109,7 +109,7 @@ def test_no_output_holds_a_trace(folder, make, seed):
         for path in Path("out").rglob("*"):
             content = path.read_bytes().decode("latin-1") if path.is_file() else ""
             outputs[number, str(path)] = content, str(path)
-    assert succeeded == typer.main.get_command(app).commands.keys() - NO_PRIVATE_SET
+    assert succeeded == typer.main.get_command(make_app()).commands.keys() - NO_PRIVATE_SET
 
     for place, texts in outputs.items():
         assert MARK not in " ".join(texts).replace(str(folder), ""), place

@@ -9,11 +9,12 @@ from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import smisum
-from smisum.compute.points import Points
-from smisum.compute.tiles import all_cores, run_all
+from smisum.core.points import Points
+from smisum.core.tiles import all_cores, run_all
+from smisum.functions.base import COVERAGE
 from smisum.functions.facility_location import FacilityLocation
-from smisum.similarity.cosine import Cosine
-from smisum.similarity.rbf import Rbf
+from smisum.kernels.features import Cosine
+from smisum.kernels.rbf import Rbf
 from tests import reference
 
 
@@ -38,15 +39,15 @@ KINDS = ["clustered", "noise", "duplicates", "nearly parallel"]
 )
 def tiles(request, monkeypatch):
     threads, block, cells, stored = request.param
-    monkeypatch.setattr("smisum.similarity.tiling._MOST_STORED_CELLS", stored)
-    monkeypatch.setattr("smisum.similarity.tiling._PASSES_BEFORE_STORING", 1)
+    monkeypatch.setattr("smisum.kernels.tiling._MOST_STORED_CELLS", stored)
+    monkeypatch.setattr("smisum.kernels.tiling._PASSES_BEFORE_STORING", 1)
     monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
-    monkeypatch.setattr("smisum.compute.tiles.TILE_CELLS", cells)
-    monkeypatch.setattr("smisum.compute.device.Device.tile_side", block)
-    monkeypatch.setattr("smisum.similarity.foresight._FEWEST_ITEMS", 10 * block)
-    monkeypatch.setattr("smisum.similarity.tile_sums._MOST_PAIRS", 2 * cells)
-    monkeypatch.setattr("smisum.similarity.tile_sums._SMALLEST_SHARED_TILE", 0)
-    monkeypatch.setattr("smisum.similarity.kernel._FEWEST_CELLS_TO_SCREEN", 0)
+    monkeypatch.setattr("smisum.core.tiles.TILE_CELLS", cells)
+    monkeypatch.setattr("smisum.core.device.Device.tile_side", block)
+    monkeypatch.setattr("smisum.kernels.tracking._FEWEST_ITEMS", 10 * block)
+    monkeypatch.setattr("smisum.kernels.tracking._MOST_PAIRS", 2 * cells)
+    monkeypatch.setattr("smisum.kernels.tracking._SMALLEST_SHARED_TILE", 0)
+    monkeypatch.setattr("smisum.kernels.kernel._FEWEST_CELLS_TO_SCREEN", 0)
 
 
 @pytest.mark.parametrize("similarity", ["cosine", "rbf", "precomputed"])
@@ -90,11 +91,11 @@ def test_other_kernel_functions_match_float64_greedy(tiles, name):
     assert result.indices == reference.greedy(f, range(150), 12)
 
 
-@pytest.mark.parametrize("similarity", [Cosine, lambda points: Rbf(points, 3.0)])
+@pytest.mark.parametrize("similarity", [Cosine.of, lambda points: Rbf.of(points, 3.0)])
 @pytest.mark.parametrize("kind", KINDS)
 def test_estimates_stay_well_within_their_stated_error(kind, similarity):
     kernel = similarity(Points(make(kind, 1500)))
-    state = FacilityLocation(kernel, np.zeros(1500), np.full(1500, np.inf)).start()
+    state = FacilityLocation(kernel, COVERAGE, np.zeros(1500), np.full(1500, np.inf)).start()
     for step in range(60):
         estimate = state.estimates()
         if step % 20 == 19:
@@ -155,7 +156,7 @@ def test_sparse_features_give_the_dense_answer(random, keys):
 @pytest.mark.parametrize("name", ["facility_location", "graph_cut", "saturated_cover", "log_det"])
 def test_no_function_needs_the_whole_kernel(name, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    monkeypatch.setattr("smisum.similarity.tiling._MOST_STORED_CELLS", 0)
+    monkeypatch.setattr("smisum.kernels.tiling._MOST_STORED_CELLS", 0)
     points = make("clustered", 6000)
     tracemalloc.start()
     smisum.select(points, budget=5, function=name, query=points[:3] + 1, diversity=1)
@@ -183,7 +184,7 @@ def test_a_long_chain_gives_each_items_gain(random, count):
     values = (np.maximum.accumulate(s[:, items[order]], axis=1).T.clip(floors, caps) - floors).sum(
         1
     )
-    chain = FacilityLocation(Cosine(Points(points)), floors, caps).chain(items)
+    chain = FacilityLocation(Cosine.of(Points(points)), COVERAGE, floors, caps).chain(items)
     assert chain(order).cumsum() == pytest.approx(values)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import smisum
-from smisum.optimizers.search import find_best
+from smisum.solvers.search import find_best
 from tests import reference
 
 QUERY = {"indices": [0, 1]}

@@ -34,8 +34,8 @@ def test_cluster_follows_shapes_and_does_not_peel_off_an_outlier(random):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_two_unconstrained_clusters_are_exact(seed, monkeypatch):
-    monkeypatch.setattr("smisum.partitions.solve._MOST_ROWS_FOR_TRIALS", 0)
-    monkeypatch.setattr("smisum.partitions.solve.linkage_starts", lambda *_: [])
+    monkeypatch.setattr("smisum.solvers.partitions._MOST_ROWS_FOR_TRIALS", 0)
+    monkeypatch.setattr("smisum.solvers.partitions.linkage_starts", lambda *_: [])
     instance = instances.make(seed, 9)
     cuts = map(reference.complement(instance.f, 9), reference.subsets(range(8))[1:])
     result = smisum.select(

@@ -19,11 +19,10 @@ from scipy import sparse
 
 import smisum
 from smisum import InputError
-from smisum.collection.columns import Columns, Roles
-from smisum.collection.source import Source
-from smisum.readers.content import Content
-from smisum.readers.read import read_collection
-from smisum.readers.text_tables import read_table
+from smisum.data.columns import Columns, Roles
+from smisum.data.reading import read_collection
+from smisum.data.source import Content, Source
+from smisum.data.text_tables import read_table
 
 VALUES = np.array([[1.5, -2.25, 3], [4, 5.125, 6], [7, 8, 9.5], [0.5, 0, 1], [2, 2, 2.75]])
 IDS = ["007", "NA", "1.10", "a b", "é"]
@@ -375,7 +374,9 @@ PIECES = [*',,,;\t "\n\n\n\r#', "id", "tags", "x", "0", "1", "2.5", "nan", "é"]
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_gives_a_table_whose_rows_line_up_or_a_clear_error(text):
     with suppress(InputError):
-        collection = read_table(Content(text.encode(), b""), "data.csv", Roles())
+        collection = read_table(
+            Content(Source("features"), text.encode(), b""), "data.csv", Roles()
+        )
         assert collection.lines([len(collection) - 1])
         with pytest.raises(LookupError):
             collection.lines([len(collection)])

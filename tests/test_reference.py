@@ -14,8 +14,8 @@ import yaml
 from rich.markup import render
 
 import smisum
-from smisum.cli.app import app
-from smisum.spec.modes import Mode
+from smisum.cli.app import make_app
+from smisum.spec.keys import Mode
 from smisum.spec.schema import AnyOptimizer
 from smisum.spec.terms import AnyFunction
 from tests.conftest import ROOT
@@ -56,7 +56,7 @@ def test_the_shell_completes(typed, offered):
 
 
 def test_each_commands_help_has_examples_that_parse():
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(make_app()).commands.items():
         examples = [
             line for line in command.epilog.splitlines() if line.startswith(f"smisum {name}")
         ]

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse, stats
 
 import smisum
-from smisum.dpp.projection import ProjectionSampler
+from smisum.solvers.dpp.process import ProjectionSampler
 from tests import reference
 from tests.conftest import ROOT
 
@@ -192,7 +192,7 @@ def test_qualities_over_forty_orders_of_magnitude(similarity):
 def test_a_smooth_kernel_needs_no_square_matrix(random, monkeypatch):
     points = random.normal(size=(1500, 1))
     values = np.linalg.eigvalsh(reference.rbf(points, 1))
-    monkeypatch.setattr("smisum.dpp.factor.LARGEST_DENSE", 1000)
+    monkeypatch.setattr("smisum.solvers.dpp.factor.LARGEST_DENSE", 1000)
     drawn = smisum.sample(points, similarity={"name": "rbf", "bandwidth": 1})
     assert drawn.expected_size == pytest.approx((values / (1 + values)).sum())
     with pytest.raises(smisum.InputError, match="limit is 1,000"):

@@ -82,8 +82,8 @@ def test_sampled_keeps_costs_and_groups(random):
 
 
 def test_auto_samples_only_what_is_large_and_quadratic(monkeypatch):
-    monkeypatch.setattr("smisum.optimizers.auto.LARGEST_EXACT", 3000)
-    monkeypatch.setattr("smisum.optimizers.subproblems._SIZES", (500, 500))
+    monkeypatch.setattr("smisum.solvers.auto.LARGEST_EXACT", 3000)
+    monkeypatch.setattr("smisum.solvers.sampled._SIZES", (500, 500))
     assert smisum.select(POINTS[:3000], budget=3).optimizer == "lazy"
     assert smisum.select(POINTS, budget=3, function="log_det").optimizer == "lazy"
     assert smisum.select(POINTS, until=0.2).optimizer == "lazy"
@@ -154,9 +154,9 @@ def test_a_sparse_kernel_gives_the_dense_answer(function, keys):
 def test_a_sparse_kernel_is_never_walked_densely(function, monkeypatch):
     size, cells = 200_000, []
     kernel = sparse.diags_array([0.5, 1.0, 0.5], offsets=[-1, 0, 1], shape=(size, size))
-    block = smisum.similarity.precomputed.SparsePrecomputed._block
+    block = smisum.kernels.precomputed.SparsePrecomputed._block
     monkeypatch.setattr(
-        "smisum.similarity.precomputed.SparsePrecomputed._block",
+        "smisum.kernels.precomputed.SparsePrecomputed._block",
         lambda *arguments: cells.append((dense := block(*arguments)).size) or dense,
     )
     result = smisum.select(kernel, budget=4, similarity="precomputed", function=function)
@@ -183,6 +183,6 @@ def test_a_sparse_kernel_is_never_walked_densely(function, monkeypatch):
     ],
 )
 def test_work_that_cannot_fit_is_refused_with_the_way_out(keys, message, monkeypatch):
-    monkeypatch.setattr("smisum.compute.memory.memory_limit", lambda: 1e8)
+    monkeypatch.setattr("smisum.core.device.memory_limit", lambda: 1e8)
     with pytest.raises(InputError, match=message):
         smisum.select(np.tile(clustered(80_000) > 0, 24), **keys)

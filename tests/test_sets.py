@@ -9,7 +9,7 @@ import pytest
 
 import smisum
 from smisum import InputError
-from smisum.spec.json_schema import json_schema
+from smisum.spec.catalogue import json_schema
 
 ROWS = np.random.default_rng(0).normal(size=(64, 16))
 ITEMS, OUTSIDE = ROWS[:60], ROWS[60:]

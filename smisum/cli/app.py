@@ -4,35 +4,38 @@ import gc
 import logging
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from smisum import __version__
-from smisum.cli import batch, compare, embed, evaluate, match, measure, reference, sample, select
 from smisum.cli.output import tell
-from smisum.errors import InputError
+from smisum.core import __version__
+from smisum.core.errors import InputError
 
-app = typer.Typer(
-    no_args_is_help=True,
-    epilog="Try: smisum select photos -k 12 -o report.html",
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command, _examples in (
-    (select.select, select.EXAMPLES),
-    (sample.sample, sample.EXAMPLES),
-    (match.match, match.EXAMPLES),
-    (evaluate.evaluate, evaluate.EXAMPLES),
-    (measure.measure, measure.EXAMPLES),
-    (embed.embed, embed.EXAMPLES),
-    (batch.batch, batch.EXAMPLES),
-    (compare.compare, compare.EXAMPLES),
-):
-    app.command(epilog=_examples, no_args_is_help=True)(_command)
-app.command("list", epilog=reference.LIST_EXAMPLES)(reference.list_choices)
-app.command(epilog=reference.SCHEMA_EXAMPLES)(reference.schema)
+COMMANDS = ("select", "sample", "match", "evaluate", "measure", "embed", "batch", "compare")
+"""Each is a module here, with a function of its name and its `EXAMPLES`."""
+
+
+def make_app(asked: str | None = None) -> typer.Typer:
+    """The application. If the command that is asked for is known, the others are not loaded."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        epilog="Try: smisum select photos -k 12 -o report.html",
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in [asked] if asked in COMMANDS else COMMANDS:
+        module = import_module(f"smisum.cli.{name}")
+        app.command(epilog=module.EXAMPLES, no_args_is_help=True)(getattr(module, str(name)))
+    if asked not in COMMANDS:
+        from smisum.cli import reference
+
+        app.command("list", epilog=reference.LIST_EXAMPLES)(reference.list_choices)
+        app.command(epilog=reference.SCHEMA_EXAMPLES)(reference.schema)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -41,7 +44,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool,
@@ -62,7 +64,7 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(100_000)
     try:
-        app(prog_name="smisum")
+        make_app(*sys.argv[1:2])(prog_name="smisum")
     except InputError as error:
         tell("error", str(error))
         sys.exit(2)

@@ -6,9 +6,7 @@ from typing import Annotated
 import typer
 
 from smisum.cli import options
-from smisum.cli.output import tell
-from smisum.cli.overrides import overrides, spec_file
-from smisum.cli.progress import progress_bar
+from smisum.cli.output import ProgressBar, tell
 
 EXAMPLES = """Examples:
 
@@ -59,10 +57,10 @@ def batch(
 ) -> None:
     """Run one spec over many collections. A rerun skips those that are done and unchanged."""
     from smisum.spec.load import load_spec
-    from smisum.studies.batch import run_batch
+    from smisum.studies.batches import run_batch
 
-    spec = load_spec(spec_file(config), overrides(context.params))
-    with progress_bar("Collections") as progress:
+    spec = load_spec(options.spec_file(config), options.overrides(context.params))
+    with ProgressBar("Collections") as progress:
         entries = run_batch(collections, spec, output, workers, progress)
     failed = [entry for entry in entries if entry.error is not None]
     for entry in failed:

@@ -6,9 +6,7 @@ from typing import Annotated
 import typer
 
 from smisum.cli import options
-from smisum.cli.output import Destination, tell
-from smisum.cli.overrides import overrides, spec_file
-from smisum.cli.progress import progress_bar
+from smisum.cli.output import Destination, ProgressBar, tell
 
 EXAMPLES = """Examples:
 
@@ -37,13 +35,13 @@ def compare(
     seed: options.Seed = None,
 ) -> None:
     """Rank a spec's runs and grid side by side, against random summaries."""
-    from smisum.reports.columns import columns_of
+    from smisum.reports.cells import columns_of
     from smisum.reports.tables import titled_table
-    from smisum.result import pretty_json
-    from smisum.studies.compare import run_comparison
+    from smisum.studies.comparison import run_comparison
+    from smisum.tasks.results import pretty_json
 
-    spec, flags = spec_file(config), overrides(context.params)
-    with progress_bar("Runs") as progress:
+    spec, flags = options.spec_file(config), options.overrides(context.params)
+    with ProgressBar("Runs") as progress:
         comparison = run_comparison(spec, collections or [], flags, output, progress)
 
     def render(name: str, on_terminal: bool) -> str:
@@ -59,7 +57,7 @@ def compare(
             for panel in comparison.panels
         )
 
-    Destination(output_format, None, {}, piped="table").deliver(render, comparison.notes)
+    Destination(output_format, None, {}, piped="table").rendered(render).deliver(comparison.notes)
     failures = {
         f"{x.run} on {x.collection}: {x.error}": 0 for x in comparison.trials.runs if x.error
     }

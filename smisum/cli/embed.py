@@ -6,10 +6,8 @@ from typing import Annotated
 import typer
 
 from smisum.cli import options
-from smisum.cli.output import tell
-from smisum.cli.overrides import overrides
-from smisum.cli.progress import progress_bar
-from smisum.errors import counted
+from smisum.cli.output import ProgressBar, tell
+from smisum.core.errors import counted
 
 EXAMPLES = """Examples:
 
@@ -31,11 +29,13 @@ def embed(
     model: options.Model = None,
 ) -> None:
     """Save the features of a folder of images, with their ids."""
-    from smisum.runs.embedding import run_embedding
     from smisum.spec.load import load_spec
+    from smisum.tasks.embedding import run_embedding
 
-    with progress_bar("Reading images") as progress:
-        embedded = run_embedding(load_spec(None, overrides(context.params)), output, progress)
+    with ProgressBar("Reading images") as progress:
+        embedded = run_embedding(
+            load_spec(None, options.overrides(context.params)), output, progress
+        )
     for note in embedded.notes:
         tell("note", note)
     size, width = embedded.features.shape

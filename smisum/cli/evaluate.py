@@ -7,7 +7,6 @@ import typer
 
 from smisum.cli import options
 from smisum.cli.output import Destination
-from smisum.cli.overrides import inputs_of, overrides, spec_file
 
 EXAMPLES = """Examples:
 
@@ -52,15 +51,15 @@ def evaluate(
     seed: options.Seed = None,
 ) -> None:
     """Score a selection that was made anywhere: its value and its metrics."""
-    from smisum.assembly.selections import read_selection
-    from smisum.collection.source import as_source
-    from smisum.runs.evaluation import run_evaluation, spec_for
+    from smisum.data.source import as_source
+    from smisum.tasks.evaluating import run_evaluation, spec_for
+    from smisum.tasks.selections import read_selection
 
     destination = Destination(output_format, output, options.TABLE_OR_JSON, piped="table")
-    source, path = as_source(selection, "selection", Path.cwd()), spec_file(config)
+    source, path = as_source(selection, "selection", Path.cwd()), options.spec_file(config)
     picks = read_selection(source)
-    spec = spec_for(picks, path, overrides(context.params))
-    destination.check([source, *inputs_of(spec, path)])
+    spec = spec_for(picks, path, options.overrides(context.params))
+    destination.check([source, *options.inputs_of(spec, path)])
     evaluation = run_evaluation(spec, picks)
 
     def render(name: str, on_terminal: bool) -> str:
@@ -70,4 +69,4 @@ def evaluate(
 
         return evaluation_table(evaluation, on_terminal=on_terminal)
 
-    destination.deliver(render, evaluation.notes)
+    destination.rendered(render).deliver(evaluation.notes)

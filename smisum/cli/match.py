@@ -5,9 +5,7 @@ from typing import Annotated
 import typer
 
 from smisum.cli import options
-from smisum.cli.output import Destination
-from smisum.cli.overrides import checked_spec
-from smisum.cli.progress import progress_bar
+from smisum.cli.output import Destination, ProgressBar
 
 EXAMPLES = """Examples:
 
@@ -36,13 +34,13 @@ def match(
     seed: options.Seed = None,
 ) -> None:
     """Pick pairs from two collections: alike within a pair, varied across pairs."""
-    from smisum.assembly.reading import read_items
-    from smisum.reports.pairs import render_matching
-    from smisum.runs.pairing import run_matching
+    from smisum.reports.formats import render_matching
+    from smisum.tasks.job import open_job
+    from smisum.tasks.matching import matching_spec, run_matching
 
     destination = Destination(output_format, output, options.LIST_FORMATS, piped="ids")
     others = [] if second is None else [("match.features", second)]
-    spec = checked_spec(context.params, destination, others)
-    with progress_bar("Pairing") as progress:
-        matching = run_matching(spec, read_items(spec), progress)
-    destination.deliver(lambda *how: render_matching(matching, *how), matching.notes)
+    spec = options.checked_spec(context.params, destination, others)
+    with ProgressBar("Pairing") as progress, open_job(matching_spec(spec), progress) as job:
+        matching = run_matching(job, progress)
+    destination.rendered(lambda *how: render_matching(matching, *how)).deliver(matching.notes)

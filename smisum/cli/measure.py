@@ -7,8 +7,7 @@ import typer
 
 from smisum.cli import options
 from smisum.cli.output import Destination
-from smisum.cli.overrides import checked_spec
-from smisum.errors import InputError
+from smisum.core.errors import InputError
 
 EXAMPLES = """Examples:
 
@@ -40,9 +39,8 @@ def measure(
     scale: options.Scale = None,
 ) -> None:
     """Compute information measures of named sets of items."""
-    from smisum.result import pretty_json
-    from smisum.runs.expressions import looks_like_expression, parse_expression
-    from smisum.runs.measuring import Measures
+    from smisum.tasks.measuring import Measures, looks_like_expression, parse_expression
+    from smisum.tasks.results import pretty_json
 
     first = arguments[0]
     has_features = not looks_like_expression(first) or os.path.exists(first)  # noqa: PTH110
@@ -52,7 +50,7 @@ def measure(
     for expression in expressions:
         parse_expression(expression)
     destination = Destination(output_format, output, options.TABLE_OR_JSON, piped="table")
-    spec = checked_spec(context.params | {"features": features}, destination)
+    spec = options.checked_spec(context.params | {"features": features}, destination)
     measures = Measures(spec)
     numbers = {expression: measures.measure(expression) for expression in expressions}
 
@@ -63,4 +61,4 @@ def measure(
 
         return numbers_table(numbers, on_terminal=on_terminal)
 
-    destination.deliver(render, measures.notes)
+    destination.rendered(render).deliver(measures.notes)

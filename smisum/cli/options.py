@@ -1,11 +1,18 @@
-"""The flags that commands share."""
+"""The flags that commands share, and the way from them to a spec."""
 
-from collections.abc import Callable
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from smisum.cli.output import Destination
+from smisum.core.errors import InputError
+from smisum.spec.load import RawSpec
 
 _METHOD = "Method"
 _SETS = "Sets of items: a feature FILE, COLUMN=A,B (or id=, index=, tags=, selection=), or YAML"
@@ -17,6 +24,13 @@ _TOPICS = {
     "similarity": "similarities",
 }
 _CONSTRAINTS = "Constraints"
+if TYPE_CHECKING:
+    from smisum.data.source import Source
+    from smisum.spec.schema import Spec
+
+_SELECTORS = {"id": "ids", "ids": "ids", "index": "indices", "indices": "indices", "tags": "tags"}
+_SET_FLAGS = ("query", "private", "given", "include", "exclude", "initial")
+_CONDITION = re.compile(r"([^=/\\]+)=(.*)", re.DOTALL)
 
 
 def _key(name: str, metavar: str, panel: str | None, description: str, *short: str) -> Any:
@@ -155,3 +169,81 @@ class _TableOrJson(StrEnum):
 TableOrJson = Annotated[_TableOrJson | None, format_option("a table")]
 TABLE_OR_JSON = {".json": ("json",), ".txt": ("table", "json")}
 """The formats that a file of each suffix can hold."""
+
+
+def spec_file(config: list[Path] | None) -> Path | None:
+    if config and len(config) > 1:
+        raise InputError("--config is given more than once. Keep one.")
+    return Path(config[0]) if config else None
+
+
+def checked_spec(
+    parameters: dict[str, Any],
+    destination: Destination,
+    first: Iterable[tuple[str, Any]] = (),
+    raw: "RawSpec | None" = None,
+) -> "Spec":
+    """The spec that the flags describe, once it is known that the output spares its inputs."""
+    from smisum.spec.load import load_spec
+
+    path = spec_file(parameters["config"])
+    spec = load_spec(raw or path, [*first, *overrides(parameters)])
+    destination.check(inputs_of(spec, path))
+    return spec
+
+
+def inputs_of(spec: "Spec", path: Path | None) -> list["Source"]:
+    """All that a spec reads, and its own file."""
+    from smisum.data.source import Source
+    from smisum.spec.load import sources_of
+
+    return [*([Source("spec", path)] if path else []), *sources_of(spec)]
+
+
+def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The flags that are named after spec keys, and then each `--set`."""
+    from smisum.spec.schema import NESTED_KEYS, Spec
+
+    found = [] if parameters.get("features") is None else [("features", parameters["features"])]
+    for key in (*Spec.__struct_fields__, *NESTED_KEYS):
+        if parameters.get(key) is True:
+            found.append((key, "true"))
+        elif key in _SET_FLAGS and (texts := parameters.get(key)):
+            sets = [_item_set(text, f"--{key}") for text in texts]
+            found.append((key, sets[0] if len(sets) == 1 else {"union": sets}))
+        elif key != "features":
+            values = (_value(text, f"--{key}") for text in parameters.get(key) or ())
+            found += [(NESTED_KEYS.get(key, key), value) for value in values]
+    for assignment in parameters.get("settings") or ():
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write KEY=VALUE, as in function.ridge=2.")
+        found.append((key.strip(), _value(text, f"--set {key}")))
+    if repeated := [key for key, count in Counter(key for key, _ in found).items() if count > 1]:
+        raise InputError(f"{repeated[0]} is given more than once. Keep one, and list values in it.")
+    return found
+
+
+def _is_yaml(text: str) -> bool:
+    return text.lstrip().startswith(("{", "[")) and not text.startswith("{name}")
+
+
+def _value(text: str, flag: str) -> Any:
+    if not _is_yaml(text):
+        return text
+    from smisum.spec.text import parse_spec
+
+    return parse_spec(text, flag)
+
+
+def _item_set(text: str, flag: str) -> Any:
+    condition = _CONDITION.fullmatch(text)
+    if _is_yaml(text):
+        return _value(text, flag)
+    if condition is None or os.path.exists(text):  # noqa: PTH110  (Path.exists raises on long text)
+        # Even `null` is a path here, so that a script's slip cannot drop a private set.
+        return Path(text) if text not in ("", "-") else text
+    column, values = condition[1], [value.strip() for value in condition[2].split(",")]
+    if column == "selection":
+        return {"selection": condition[2]}
+    return {_SELECTORS[column]: values} if column in _SELECTORS else {"where": {column: values}}

@@ -34,7 +34,7 @@ def list_choices(
     ] = None,
 ) -> None:
     """Explain the functions, modes, optimizers and similarities."""
-    from smisum.reports.columns import columns_of
+    from smisum.reports.cells import columns_of
     from smisum.reports.tables import titled_table
     from smisum.spec.catalogue import catalogue
 
@@ -47,14 +47,16 @@ def list_choices(
             if topic in (None, title)
         )
 
-    Destination(None, None, {}, piped="table").deliver(render, [])
+    Destination(None, None, {}, piped="table").rendered(render).deliver()
 
 
 def schema(output: options.Output = None) -> None:
     """Print the JSON Schema of a spec, for an editor to check and complete it."""
-    from smisum.result import pretty_json
-    from smisum.spec.json_schema import json_schema
+    from smisum.spec.catalogue import json_schema
+    from smisum.tasks.results import pretty_json
 
     destination = Destination("json", output, {".json": ("json",)}, piped="json")
     destination.check([])
-    destination.deliver(lambda name, _: pretty_json(json_schema()) if name == "json" else "", [])
+    destination.rendered(
+        lambda name, _: pretty_json(json_schema()) if name == "json" else ""
+    ).deliver()

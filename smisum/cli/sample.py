@@ -3,9 +3,7 @@
 import typer
 
 from smisum.cli import options
-from smisum.cli.output import Destination
-from smisum.cli.overrides import checked_spec
-from smisum.cli.progress import progress_bar
+from smisum.cli.output import Destination, ProgressBar
 
 EXAMPLES = """Examples:
 
@@ -40,14 +38,14 @@ def sample(
     seed: options.Seed = None,
 ) -> None:
     """Draw random, varied sets from a determinantal point process; with -k, of that size."""
-    from smisum.assembly.reading import read_items
-    from smisum.reports.draws import render_samples
-    from smisum.runs.sampling import run_sampling
+    from smisum.reports.formats import render_samples
+    from smisum.tasks.job import open_job
+    from smisum.tasks.sampling import run_sampling, sampling_spec
 
     destination = Destination(output_format, output, options.LIST_FORMATS, piped="ids")
-    spec = checked_spec(context.params, destination)
-    with progress_bar("Reading") as progress:
-        collection = read_items(spec, progress)
-    with progress_bar("Drawing") as progress:
-        drawn = run_sampling(spec, collection, progress)
-    destination.deliver(lambda *how: render_samples(drawn, collection, *how), drawn.notes)
+    spec = options.checked_spec(context.params, destination)
+    with ProgressBar("Reading") as progress, open_job(sampling_spec(spec), progress) as job:
+        drawn = run_sampling(job, progress.begin("Drawing"))
+    destination.rendered(lambda *how: render_samples(drawn, job.collection, *how)).deliver(
+        drawn.notes
+    )

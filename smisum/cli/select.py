@@ -8,10 +8,8 @@ from typing import Annotated
 import typer
 
 from smisum.cli import options
-from smisum.cli.output import Destination
-from smisum.cli.overrides import checked_spec, spec_file
-from smisum.cli.progress import progress_bar
-from smisum.errors import InputError
+from smisum.cli.output import Destination, ProgressBar
+from smisum.core.errors import InputError
 
 EXAMPLES = """Examples:
 
@@ -92,32 +90,29 @@ def select(
     device: options.Device = None,
 ) -> None:
     """Pick a summary (generic, for a query, or away from private items), or split into blocks."""
-    from smisum.assembly.reading import read_items
-    from smisum.reports import copying, formats
-    from smisum.runs.selecting import open_job, require_runnable, solve
+    from smisum.reports import formats
     from smisum.spec.load import read_spec
+    from smisum.tasks.job import open_job
+    from smisum.tasks.selecting import require_runnable, run_selection
 
     asked = output_format or (Format.IDS if print0 else None)
     destination = Destination(asked, output, _SUFFIXES, piped="ids", beside=assignments)
-    written = read_spec(spec_file(config))
-    spec = checked_spec(context.params, destination, written=written)
+    raw = read_spec(options.spec_file(config))
+    spec = options.checked_spec(context.params, destination, raw=raw)
     require_runnable(spec)
     if assignments == Path("-"):
         raise InputError("--assignments: standard output holds the result. Give a file.")
     if assignments is not None and spec.partition is not None:
         raise InputError("--assignments: a partition has no picks. Use -o FILE.csv for its blocks.")
-    with progress_bar("Reading") as progress:
-        collection = read_items(spec, progress)
-    if "rows" in destination.formats:
-        formats.check_rows_format(spec, collection)
-    if copy_to is not None:
-        copying.check_copying(collection, copy_to, has_blocks=spec.partition is not None)
-    with open_job(spec, collection) as job:
-        with progress_bar("Picking") as progress:
-            result = solve(job, progress, written)
-        copied = [] if copy_to is None else copying.copy_picks(result, collection, copy_to)
-        destination.deliver(
+    with ProgressBar("Reading") as progress, open_job(spec, progress) as job:
+        if "rows" in destination.formats:
+            formats.check_rows_format(spec, job.collection)
+        if copy_to is not None:
+            formats.check_copying(job.collection, copy_to, has_blocks=spec.partition is not None)
+        result = run_selection(job, progress.begin("Picking"), raw)
+        rendered = destination.rendered(
             partial(formats.render_result, result, job, ending="\0" if print0 else "\n"),
-            [*result.notes, *copied],
             beside=None if assignments is None else formats.assignments_csv(result, job),
         )
+    copied = [] if copy_to is None else formats.copy_picks(result, job.collection, copy_to)
+    rendered.deliver([*result.notes, *copied])

@@ -2,16 +2,15 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Protocol, Self, TypeAlias
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices, as_indices
-from smisum.functions.cells import Cells
-from smisum.functions.relaxation import Relaxation
-from smisum.similarity.tracking import Estimate
+from smisum.core.arrays import Floats, Indices, as_indices
+from smisum.core.points import Subset
+from smisum.kernels.tracking import Estimate
 
 Chain: TypeAlias = Callable[[Indices], Floats]
 """From positions among some items, in the order of adding them, to their gains."""
@@ -46,6 +45,39 @@ class Traits:
 COVERAGE = Traits(monotone=True, submodular=True, submodular_mi=True)
 
 
+@dataclass(frozen=True)
+class VoronoiCells:
+    value: float
+    """That of the picks, to float32's precision."""
+    neighbours: Sequence[Indices]
+    """For each pick, the items of its cell, nearest first. No item is in two cells."""
+    swap_gains: Callable[[int, Indices], Floats] | None
+    """For the pick at a position: about what each of these items would add in its place.
+
+    None if the function has more to it than its cells.
+    """
+    losses: Floats
+    """For each pick, what the others would lose without it."""
+    residuals: Floats
+    """For each row, what it could still give."""
+
+
+class Relaxation(Protocol):
+    """f(S) ≤ offset + Σ_{j∈S} gain_j, for every set S."""
+
+    @property
+    def offset(self) -> float: ...
+
+    def estimates(self) -> Estimate | None: ...
+
+    def gains(self, items: Indices) -> Floats: ...
+
+    def slope(self, items: Indices, amounts: Floats) -> Floats:
+        """A subgradient, in the dial, of the bound at this fractional set."""
+
+    def moved(self, step: Floats) -> "Relaxation": ...
+
+
 class SetFunction(ABC):
     """f(A), with f(∅) = 0. Sets are arrays of distinct item indices."""
 
@@ -71,23 +103,42 @@ class SetFunction(ABC):
 
         return gains
 
-    def importance(self) -> Floats | None:
-        """The most that each row can give, if rows differ in that."""
+    def restricted(self, subset: Subset) -> "SetFunction":
+        """The function on a smaller collection. One that sums over the rows must override it."""
+        return _Renumbered(self, subset.items)
+
+    def terms(self) -> "list[tuple[float, SetFunction]]":
+        """The function as a weighted sum of terms that are no mixtures."""
+        return [(1.0, self)]
+
+    def map_terms(self, transform: "Callable[[SetFunction], SetFunction]") -> "SetFunction":
+        """The same sum, of the transformed terms."""
+        return transform(self)
+
+    # The hooks below are optional. Each only makes some optimizer or measure faster or tighter.
+
+    def row_bounds(self) -> Floats | None:
+        """If f is a sum over the rows, an upper bound on each row's part of it."""
         return None
 
-    def promise(self) -> Floats | None:
-        """A cheap score for each item, if the best picks are few and a sample would miss them."""
+    def proxy_scores(self) -> Floats | None:
+        """Cheap scores that rank the items about as their values alone do."""
         return None
 
-    def cells(self, picks: Indices) -> Cells | None:
+    def cells(self, picks: Indices) -> VoronoiCells | None:
+        """If each row is served by its nearest pick, the rows that each of these serves."""
         return None
 
     def relaxation(self, picks: Indices) -> Relaxation | None:
-        """A bound that starts as the one from the picks' remaining gains, and can be tightened."""
+        """An upper bound that starts from the gains left after the picks, and can be tightened."""
         return None
 
     def likelihood(self, items: Indices) -> Floats | None:
         """A matrix M over these items, if f(A) is a positive multiple of log det M_A."""
+        return None
+
+    def modular_weights(self) -> Floats | None:
+        """Each item's weight, if f(A) is the sum of its items' weights."""
         return None
 
     def closed_conditional(self, items: Indices) -> "SetFunction | None":
@@ -125,7 +176,7 @@ class State(ABC):
         """Rough gains of the whole collection, if they come much cheaper than exact ones."""
         return None
 
-    def ceilings(self) -> Floats | None:
+    def upper_bounds(self) -> Floats | None:
         """Close upper bounds on the whole collection's gains, if they come much cheaper."""
         estimate = self.estimates()
         return None if estimate is None else estimate.values + estimate.error
@@ -167,12 +218,6 @@ class State(ABC):
     def copy(self) -> Self:
         return copy.copy(self)
 
-    def _positions(self, items: Indices) -> Indices:
-        """Where these members stand among the members."""
-        order = np.argsort(self.members)
-        positions: Indices = order[np.searchsorted(self.members, items, sorter=order)]
-        return positions
-
     def _clear(self) -> None:  # noqa: B027  (a state may keep nothing but its members)
         """Become the state of the empty set."""
 
@@ -199,6 +244,50 @@ class DefinitionState(State):
 
     def losses(self, items: Indices) -> Floats:
         return losses_by_definition(self._value, self.members, items)
+
+
+class WrappingState(State):
+    """A state that keeps another one, of which each copy needs its own."""
+
+    def __init__(self, inner: State) -> None:
+        self._inner = inner
+        super().__init__()
+
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._inner = self._inner.copy()
+        return twin
+
+
+class _Renumbered(SetFunction):
+    """A function whose item t is another function's `items[t]`."""
+
+    def __init__(self, function: SetFunction, items: Indices) -> None:
+        self._function, self._items, self.traits = function, items, function.traits
+
+    def value(self, items: Indices) -> float:
+        return self._function.value(self._items[items])
+
+    def start(self) -> State:
+        return _RenumberedState(self._function.start(), self._items)
+
+
+class _RenumberedState(WrappingState):
+    def __init__(self, inner: State, items: Indices) -> None:
+        self._items = items
+        super().__init__(inner)
+
+    def gains(self, items: Indices) -> Floats:
+        return self._inner.gains(self._items[items])
+
+    def losses(self, items: Indices) -> Floats:
+        return self._inner.losses(self._items[items])
+
+    def _absorb(self, items: Indices) -> None:
+        self._inner.add(self._items[items])
+
+    def _release(self, item: int) -> None:
+        self._inner.remove(int(self._items[item]))
 
 
 def losses_by_definition(

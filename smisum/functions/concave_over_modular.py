@@ -5,13 +5,12 @@ from functools import partial
 from typing import Literal, Self
 
 import numpy as np
-from msgspec.structs import replace
 
-from smisum.compute.arrays import Array, Floats, Indices, Rows, map_entries
-from smisum.compute.points import Points
+from smisum.core.arrays import Array, Floats, Indexer, Indices, map_entries
+from smisum.core.points import Points, Subset
+from smisum.core.settings import Share
 from smisum.functions.base import COVERAGE, SetFunction, State
-from smisum.functions.ground import FunctionSettings, Ground, Weights
-from smisum.settings import Share
+from smisum.functions.ground import FunctionSettings, GroundSet, Weights
 
 
 class ConcaveOverModularSettings(FunctionSettings, frozen=True, tag="concave_over_modular"):
@@ -25,10 +24,10 @@ class ConcaveOverModularSettings(FunctionSettings, frozen=True, tag="concave_ove
         if self.exponent is not None and self.concave != "power":
             raise ValueError(f"{self.concave} takes no exponent. Set concave: power")
 
-    def completed(self, ground: Ground) -> Self:
-        return replace(self, exponent=self.exponent or 0.5) if self.concave == "power" else self
+    def completed(self, ground: GroundSet) -> Self:
+        return self.replace(exponent=self.exponent or 0.5) if self.concave == "power" else self
 
-    def build(self, ground: Ground) -> SetFunction:
+    def build(self, ground: GroundSet) -> SetFunction:
         ground.require(
             lambda values: values >= 0,
             f"{self.name} needs amounts of 0 or more. Use facility_location for signed features",
@@ -51,6 +50,9 @@ class ConcaveOverModular(SetFunction):
 
     def start(self) -> State:
         return _TotalsState(self)
+
+    def restricted(self, subset: Subset) -> SetFunction:
+        return ConcaveOverModular(self.points.restricted(subset), self.weights, self.concave)
 
 
 class _TotalsState(State):
@@ -75,7 +77,7 @@ class _TotalsState(State):
     def _changes(self, items: Indices, apply: np.ufunc) -> Floats:
         function = self._function
 
-        def change(amounts: Array, columns: Rows) -> Array:
+        def change(amounts: Array, columns: Indexer) -> Array:
             totals = apply(self._totals[columns], amounts)
             worth = function.concave(totals, out=totals)
             worth -= self._worth[columns]

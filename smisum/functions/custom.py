@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from smisum.compute.arrays import Indices
-from smisum.errors import InputError
+from smisum.core.arrays import Indices
+from smisum.core.errors import InputError
 from smisum.functions.base import SetFunction, Traits
 
 _REMEMBERED_SETS = 256

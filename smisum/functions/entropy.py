@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices, as_indices, dense
-from smisum.compute.points import Points
+from smisum.core.arrays import Array, Floats, Indices, as_indices, dense
+from smisum.core.points import Points, Subset
 from smisum.functions.base import SetFunction, State, Traits
-from smisum.functions.ground import FunctionSettings, Ground
+from smisum.functions.ground import FunctionSettings, GroundSet
 
 _FIRST_ROWS, _MOST_ROWS = 32, 2048
 
 
 class EntropySettings(FunctionSettings, frozen=True, tag="entropy"):
-    """Rows are discrete variables and columns are observations; the picks' joint entropy."""
+    """Indexer are discrete variables and columns are observations; the picks' joint entropy."""
 
-    def build(self, ground: Ground) -> SetFunction:
+    def build(self, ground: GroundSet) -> SetFunction:
         function = Entropy(ground.points)
         if not function.points.map(_has_repeats).any():
             ground.require(
@@ -36,6 +36,9 @@ class Entropy(SetFunction):
 
     def start(self) -> State:
         return _OutcomeState(self.points)
+
+    def restricted(self, subset: Subset) -> SetFunction:
+        return Entropy(self.points.restricted(subset))
 
 
 class _OutcomeState(State):

@@ -3,20 +3,21 @@
 from dataclasses import replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
-from msgspec import field
 
-from smisum.compute.arrays import Floats, Indices, as_indices
+from smisum.core.arrays import Floats, Indices, as_indices
+from smisum.core.points import Subset
+from smisum.core.settings import NonNegative
 from smisum.functions.base import Chain, SetFunction, State, Traits
-from smisum.functions.ground import FunctionSettings, Ground
+from smisum.functions.ground import FunctionSettings, GroundSet
 from smisum.functions.modular import Modular
-from smisum.settings import NonNegative
-from smisum.similarity.bands import Band
-from smisum.similarity.kernel import Kernel
-from smisum.similarity.tracking import Estimate, track
+from smisum.kernels.bands import Band
+from smisum.kernels.kernel import Kernel
+from smisum.kernels.tracking import Estimate, track
 
 _MOST_CHAINED_ITEMS = 4000
-_PROMISE_ROWS = 512
+_PROXY_ROWS = 512
 
 
 class GraphCutSettings(FunctionSettings, frozen=True, tag="graph_cut"):
@@ -25,9 +26,9 @@ class GraphCutSettings(FunctionSettings, frozen=True, tag="graph_cut"):
     uses_similarity = True
     sums_over_items = True
 
-    typicality: NonNegative = field(default=2.0, name="lambda")
+    typicality: NonNegative = msgspec.field(default=2.0, name="lambda")
 
-    def build(self, ground: Ground) -> SetFunction:
+    def build(self, ground: GroundSet) -> SetFunction:
         return GraphCut(ground.kernel(self.name, symmetric=True), self.typicality)
 
     def lookalike_strength(self, examples: int, size: int, budget: int) -> float:
@@ -51,11 +52,14 @@ class GraphCut(SetFunction):
         self._reach: dict[int, float] = {}
 
     def value(self, items: Indices) -> float:
-        likeness = self.kernel.totals(items, items).sum()
-        return float(self.typicality * self.reach(items).sum() - likeness)
+        similarities = self.kernel.totals(items, items).sum()
+        return float(self.typicality * self.reach(items).sum() - similarities)
 
     def start(self) -> State:
         return _CutState(self)
+
+    def restricted(self, subset: Subset) -> SetFunction:
+        return GraphCut(self.kernel.restricted(subset), self.typicality)
 
     def traits_given(self, items: Indices) -> Traits:
         # An outside item adds to the penalty and not to the first term, which bounds it.
@@ -67,10 +71,10 @@ class GraphCut(SetFunction):
             return None
         return Modular(2 * self.kernel.totals(np.arange(self.kernel.size), items))  # Lemma 17
 
-    def promise(self) -> Floats:
+    def proxy_scores(self) -> Floats:
         everything = np.arange(self.kernel.size)
         some = np.flatnonzero(self.kernel.weights)
-        some = some[:: len(some) // _PROMISE_ROWS + 1]
+        some = some[:: len(some) // _PROXY_ROWS + 1]
         return self.kernel.totals(everything, some, self.kernel.weights[some])
 
     def chain(self, items: Indices) -> Chain:
@@ -110,7 +114,7 @@ class _CutState(State):
 
     def _clear(self) -> None:
         # Each item's summed similarity to the members, which is brought up to date on demand.
-        self._likeness = np.zeros(self._kernel.size)
+        self._similarities = np.zeros(self._kernel.size)
         self._counted = 0
 
     def gains(self, items: Indices) -> Floats:
@@ -119,11 +123,11 @@ class _CutState(State):
 
     def estimates(self) -> Estimate:
         kernel, new = self._kernel, self.members[self._counted :]
-        self._likeness = self._likeness + kernel.rough_totals(new)
+        self._similarities = self._similarities + kernel.rough_totals(new)
         self._counted = len(self.members)
         first = self._function.first_gains
         return Estimate(
-            first.values - 2 * self._likeness, first.error + 2 * self._counted * kernel.error
+            first.values - 2 * self._similarities, first.error + 2 * self._counted * kernel.error
         )
 
     def add_together(self, items: Indices) -> float:

@@ -3,18 +3,23 @@
 from typing import Self
 
 import numpy as np
-from msgspec.structs import replace
 
-from smisum.compute.arrays import Floats, Indices
-from smisum.compute.memory import require_memory
-from smisum.errors import InputError
+from smisum.core.arrays import Floats, Indices
+from smisum.core.device import require_memory
+from smisum.core.errors import InputError
+from smisum.core.points import Subset
+from smisum.core.settings import NonNegative
 from smisum.functions.base import SetFunction, State, Traits
-from smisum.functions.determinants.cholesky import CholeskyState
-from smisum.functions.determinants.dual import Dual, SwitchingState
-from smisum.functions.determinants.matrix import RidgedKernel, inverted, singular
-from smisum.functions.ground import FunctionSettings, Ground
-from smisum.settings import NonNegative
-from smisum.similarity.precomputed import Precomputed
+from smisum.functions.determinants import (
+    CholeskyState,
+    Dual,
+    RidgedKernel,
+    SwitchingState,
+    inverted,
+    singular,
+)
+from smisum.functions.ground import FunctionSettings, GroundSet
+from smisum.kernels.precomputed import Precomputed
 
 
 class LogDetSettings(FunctionSettings, frozen=True, tag="log_det"):
@@ -25,10 +30,10 @@ class LogDetSettings(FunctionSettings, frozen=True, tag="log_det"):
     ridge: NonNegative | None = None
     quality: str | None = None
 
-    def completed(self, ground: Ground) -> Self:
-        return replace(self, ridge=1.0) if self.ridge is None else self
+    def completed(self, ground: GroundSet) -> Self:
+        return self.replace(ridge=1.0) if self.ridge is None else self
 
-    def build(self, ground: Ground) -> SetFunction:
+    def build(self, ground: GroundSet) -> SetFunction:
         qualities = None if self.quality is None else ground.column(self.quality, outside=1.0)
         if qualities is not None and (abs(np.log10(abs(qualities[qualities != 0]))) > 100).any():
             raise InputError(
@@ -64,6 +69,9 @@ class LogDet(SetFunction):
         state = CholeskyState(self._matrix)
         return state if self._dual is None else SwitchingState(state, self._dual)
 
+    def restricted(self, subset: Subset) -> SetFunction:
+        return LogDet(self._matrix.restricted(subset))
+
     def likelihood(self, items: Indices) -> Floats:
         return self._matrix.block(items)
 
@@ -75,4 +83,4 @@ class LogDet(SetFunction):
         if (factor := self._matrix.factorize(np.arange(size), np.zeros((size, 0)))) is None:
             raise singular()
         inverse = inverted(factor)
-        return LogDet(RidgedKernel(Precomputed(inverse.T @ inverse), ridge=0))
+        return LogDet(RidgedKernel(Precomputed.of(inverse.T @ inverse), ridge=0))

@@ -2,15 +2,17 @@
 
 from typing import Annotated
 
+import msgspec
 import numpy as np
-from msgspec import Meta, field
+from msgspec import Meta
 
-from smisum.compute.arrays import Array, Floats, Indices
-from smisum.compute.tiles import map_rows
+from smisum.core.arrays import Array, Floats, Indices
+from smisum.core.points import Subset
+from smisum.core.tiles import map_rows
 from smisum.functions.base import SetFunction, State, Traits, losses_by_definition
-from smisum.functions.ground import FunctionSettings, Ground
-from smisum.functions.likeness import LikenessState
-from smisum.similarity.kernel import Kernel
+from smisum.functions.disparity import SimilarityState
+from smisum.functions.ground import FunctionSettings, GroundSet
+from smisum.kernels.kernel import Kernel
 
 
 class MmrSettings(FunctionSettings, frozen=True, tag="mmr"):
@@ -21,9 +23,9 @@ class MmrSettings(FunctionSettings, frozen=True, tag="mmr"):
     modes = ("generic", "cgmax")
 
     column: str
-    relevance: Annotated[float, Meta(ge=0, le=1)] = field(default=0.5, name="lambda")
+    relevance: Annotated[float, Meta(ge=0, le=1)] = msgspec.field(default=0.5, name="lambda")
 
-    def build(self, ground: Ground) -> SetFunction:
+    def build(self, ground: GroundSet) -> SetFunction:
         rewards = self.relevance * ground.column(self.column, outside=0.0)
         return Mmr(ground.kernel(self.name, symmetric=True), rewards, 1 - self.relevance)
 
@@ -50,14 +52,17 @@ class Mmr(SetFunction):
     def start(self) -> State:
         return _SequenceState(self)
 
+    def restricted(self, subset: Subset) -> SetFunction:
+        return Mmr(self.kernel.restricted(subset), self.rewards[subset.items], self.penalty)
 
-class _SequenceState(LikenessState):
+
+class _SequenceState(SimilarityState):
     def __init__(self, function: Mmr) -> None:
         self._function = function
         super().__init__(function.kernel, summed=False)
 
     def gains(self, items: Indices) -> Floats:
-        return self._function.rewards[items] - self._function.penalty * self.likeness(items)
+        return self._function.rewards[items] - self._function.penalty * self.similarities(items)
 
     def losses(self, items: Indices) -> Floats:
         return losses_by_definition(self._function.value, self.members, items)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices
+from smisum.core.arrays import Floats, Indices
+from smisum.core.points import Subset
 from smisum.functions.base import SetFunction, State, Traits
-from smisum.functions.ground import FunctionSettings, Ground
+from smisum.functions.ground import FunctionSettings, GroundSet
 
 
 class ModularSettings(FunctionSettings, frozen=True, tag="modular"):
@@ -12,7 +13,7 @@ class ModularSettings(FunctionSettings, frozen=True, tag="modular"):
 
     column: str
 
-    def build(self, ground: Ground) -> SetFunction:
+    def build(self, ground: GroundSet) -> SetFunction:
         return Modular(ground.column(self.column, outside=0.0))
 
     def metadata_columns(self) -> list[str]:
@@ -32,7 +33,13 @@ class Modular(SetFunction):
     def start(self) -> State:
         return _ScoreState(self.scores)
 
-    def promise(self) -> Floats:
+    def restricted(self, subset: Subset) -> SetFunction:
+        return Modular(self.scores.take(subset.items, mode="clip"))
+
+    def modular_weights(self) -> Floats:
+        return self.scores
+
+    def proxy_scores(self) -> Floats:
         return self.scores
 
 

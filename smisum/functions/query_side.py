@@ -1,14 +1,17 @@
-"""The shape of the informations that look only at similarities between the picks and the query."""
+"""Mutual informations that look only at similarities between the picks and the query."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from smisum.compute.arrays import Array, Floats, Indices
-from smisum.compute.tiles import map_rows
+from smisum.core.arrays import Array, Floats, Indices, positions_in
+from smisum.core.points import Subset
+from smisum.core.tiles import map_rows
 from smisum.functions.base import SetFunction, State, Traits
-from smisum.functions.ground import FunctionSettings, Steering
+from smisum.functions.ground import FunctionSettings, GroundSet
+from smisum.kernels.kernel import Kernel
 
 
 class QuerySideSettings(FunctionSettings, frozen=True):
@@ -25,6 +28,7 @@ class Pooling(NamedTuple):
     concave: Callable[[Array], Array]
 
 
+@dataclass(eq=False)
 class QuerySide(SetFunction):
     """Σ_q ψ(⊕_a s_qa) + η Σ_a ψ(⊕_q s_qa), where ⊕ is a maximum or a sum.
 
@@ -33,9 +37,30 @@ class QuerySide(SetFunction):
 
     traits = Traits(monotone=True, submodular=True, answers_query=True)
 
-    def __init__(self, steering: Steering, pooling: Pooling) -> None:
-        self._steering, self.pooling = steering, pooling
-        self.queries = len(steering.query)
+    kernel: Kernel
+    """With no strengths applied."""
+    query: Indices
+    private: Indices
+    query_strength: float
+    private_strength: float
+    pooling: Pooling
+
+    @classmethod
+    def of(cls, ground: GroundSet, user: str, pooling: Pooling) -> "QuerySide":
+        query, private = ground.query(user), ground.space.originals("private")
+        strengths = ground.strengths.get("query", 1), ground.strengths.get("private", 1)
+        function = cls(ground.unpruned_kernel(user), query, private, *strengths, pooling)
+        return function._renumbered(ground.space.original_of, ground.size)
+
+    def restricted(self, subset: Subset) -> SetFunction:
+        return self._renumbered(subset.items, subset.size)
+
+    def _renumbered(self, items: Indices, size: int) -> "QuerySide":
+        """The function whose item t is `items[t]`, with the query and private set after those."""
+        every = np.concatenate([items, self.query, self.private])
+        query, private = np.split(np.arange(len(items), len(every)), [len(self.query)])
+        kernel = self.kernel.renumbered(every, size)
+        return replace(self, kernel=kernel, query=query, private=private)
 
     def value(self, items: Indices) -> float:
         own = self.per_item(items, self.own_worth).sum()
@@ -46,19 +71,19 @@ class QuerySide(SetFunction):
 
     def per_item(self, items: Indices, reduce: Callable[[Floats], Array]) -> Array:
         """`reduce` of the items' queries × items block, a tile at a time."""
-        kernel, query, private = self._steering[:3]
+        kernel, query, private = self.kernel, self.query, self.private
 
         def tile(span: slice) -> Array:
             block = kernel.exact(query, items[span])
             if len(private):
-                block -= self._steering.private_strength * kernel.exact(private, items[span]).max(0)
+                block -= self.private_strength * kernel.exact(private, items[span]).max(0)
             return reduce(block.clip(0, np.inf, out=block))
 
-        return map_rows(tile, len(items), 2 * max(self.queries + len(private), kernel.pair_cost))
+        return map_rows(tile, len(items), 2 * max(len(self.query) + len(private), kernel.pair_cost))
 
     def own_worth(self, block: Floats) -> Array:
         combine, concave = self.pooling
-        return self._steering.query_strength * concave(combine.reduce(block, axis=0))
+        return self.query_strength * concave(combine.reduce(block, axis=0))
 
     def pooled(self, items: Indices) -> Floats:
         combine = self.pooling.combine
@@ -72,7 +97,7 @@ class _PooledState(State):
         super().__init__()
 
     def _clear(self) -> None:
-        self._pooled = np.zeros(self._function.queries)
+        self._pooled = np.zeros(len(self._function.query))
 
     def gains(self, items: Indices) -> Floats:
         (combine, concave), now = self._function.pooling, self._pooled[:, None]
@@ -84,10 +109,10 @@ class _PooledState(State):
         return self._function.per_item(items, gains)
 
     def losses(self, items: Indices) -> Floats:
-        function, at = self._function, self._positions(items)
+        function, at = self._function, positions_in(self.members, items)
         combine, concave = function.pooling
         rows = function.per_item(self.members, np.transpose)
-        nothing = np.zeros((1, function.queries))
+        nothing = np.zeros((1, len(function.query)))
         before = combine.accumulate(np.vstack([nothing, rows]))[at]
         after = combine.accumulate(np.vstack([nothing, rows[::-1]]))[len(rows) - 1 - at]
         falls = concave(self._pooled) - concave(combine(before, after))
@@ -95,3 +120,19 @@ class _PooledState(State):
 
     def _absorb(self, items: Indices) -> None:
         self._pooled = self._function.pooling.combine(self._pooled, self._function.pooled(items))
+
+
+class QueryFacilityLocationSettings(QuerySideSettings, frozen=True, tag="query_facility_location"):
+    """A pick near every query item, and every pick near one: Σ_q max_a s_qa + η Σ_a max_q s_qa."""
+
+    def build(self, ground: GroundSet) -> SetFunction:
+        return QuerySide.of(ground, self.name, Pooling(np.maximum, np.asarray))
+
+
+class QueryConcaveSettings(QuerySideSettings, frozen=True, tag="query_concave_over_modular"):
+    """Picks near the whole query, shared out fairly: Σ_q ψ(Σ_a s_qa) + η Σ_a ψ(Σ_q s_qa)."""
+
+    concave: Literal["sqrt", "log1p"] = "sqrt"
+
+    def build(self, ground: GroundSet) -> SetFunction:
+        return QuerySide.of(ground, self.name, Pooling(np.add, getattr(np, self.concave)))

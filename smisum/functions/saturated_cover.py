@@ -4,15 +4,15 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from msgspec.structs import replace
 
-from smisum.compute.arrays import Floats, Indices
+from smisum.core.arrays import Floats, Indices
+from smisum.core.points import Subset
+from smisum.core.settings import Positive
 from smisum.functions.base import SetFunction, State, Traits
-from smisum.functions.ground import FunctionSettings, Ground
-from smisum.settings import Positive
-from smisum.similarity.bands import Band
-from smisum.similarity.kernel import Kernel
-from smisum.similarity.tracking import Estimate, TrackedSums, track
+from smisum.functions.ground import FunctionSettings, GroundSet
+from smisum.kernels.bands import Band
+from smisum.kernels.kernel import Kernel
+from smisum.kernels.tracking import Estimate, TrackedSums, track
 
 
 class SaturatedCoverSettings(FunctionSettings, frozen=True, tag="saturated_cover"):
@@ -31,11 +31,11 @@ class SaturatedCoverSettings(FunctionSettings, frozen=True, tag="saturated_cover
         # A random summary gives each row this share of its total, so a good one saturates.
         return self.saturation or min(budget, size) / total_weight
 
-    def completed(self, ground: Ground) -> Self:
+    def completed(self, ground: GroundSet) -> Self:
         saturation = self._saturation(ground.size, ground.budget, ground.total_weight)
-        return replace(self, saturation=saturation)
+        return self.replace(saturation=saturation)
 
-    def build(self, ground: Ground) -> SetFunction:
+    def build(self, ground: GroundSet) -> SetFunction:
         return SaturatedCover(ground.kernel(self.name), self.completed(ground).saturation or 0)
 
     def lookalike_strength(self, examples: int, size: int, budget: int) -> float:
@@ -63,6 +63,9 @@ class SaturatedCover(SetFunction):
 
     def start(self) -> State:
         return _RoomState(self)
+
+    def restricted(self, subset: Subset) -> SetFunction:
+        return SaturatedCover(self.kernel.restricted(subset), self._saturation)
 
 
 class _RoomState(State):

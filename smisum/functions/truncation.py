@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from smisum.compute.arrays import Floats, Indices
+from smisum.core.arrays import Floats, Indices
+from smisum.core.settings import Count
 from smisum.functions.base import SetFunction, State, Traits
-from smisum.functions.ground import FunctionSettings, Ground
-from smisum.settings import Count
+from smisum.functions.ground import FunctionSettings, GroundSet
 
 
 class TruncationSettings(FunctionSettings, frozen=True, tag="truncation"):
@@ -13,7 +13,7 @@ class TruncationSettings(FunctionSettings, frozen=True, tag="truncation"):
 
     rank: Count
 
-    def build(self, ground: Ground) -> SetFunction:
+    def build(self, ground: GroundSet) -> SetFunction:
         return Truncation(self.rank)
 
 

@@ -1,15 +1,25 @@
-"""A result in each format."""
+"""Picks, draws and pairs in each output format, and picks as files in a folder."""
 
-from smisum.assembly.job import Job
-from smisum.collection.collection import Collection
-from smisum.compute.arrays import as_indices
-from smisum.errors import InputError
-from smisum.reports.columns import as_csv, as_lines
-from smisum.reports.picks import assignment_columns, block_of, pick_columns
-from smisum.result import Result
-from smisum.runs.assigning import assign
-from smisum.similarity.precomputed import PrecomputedSettings
+from pathlib import Path
+
+import numpy as np
+
+from smisum.core.arrays import as_indices
+from smisum.core.errors import InputError, counted
+from smisum.core.files import prepare_folder
+from smisum.data.collection import Collection
+from smisum.kernels.precomputed import PrecomputedSettings
+from smisum.reports.cells import (
+    OutputColumns,
+    as_csv,
+    as_lines,
+    block_of,
+    item_columns,
+    pick_columns,
+)
 from smisum.spec.schema import Spec
+from smisum.tasks.job import Job
+from smisum.tasks.results import Matching, Result, Samples
 
 
 def render_result(result: Result, job: Job, name: str, on_terminal: bool, ending: str) -> str:
@@ -21,11 +31,9 @@ def render_result(result: Result, job: Job, name: str, on_terminal: bool, ending
             return as_csv(pick_columns(result, collection))
         case "rows":
             assert collection.lines is not None
-            lines = collection.lines(result.indices)
-            collection.require_unchanged()
-            return lines
+            return collection.lines(result.indices)
         case "html":
-            from smisum.reports.page.render import render_page
+            from smisum.reports.page import render_page
 
             return render_page(result, job)
         case "table":
@@ -40,8 +48,19 @@ def render_result(result: Result, job: Job, name: str, on_terminal: bool, ending
 
 
 def assignments_csv(result: Result, job: Job) -> str:
-    assigned = assign(job, as_indices(result.indices))
-    return as_csv(assignment_columns(assigned, result.indices, job.collection))
+    """A row for each item that has a pick. Its `weight` is 0 unless it is a pick itself."""
+    from smisum.tasks.assigning import assign
+
+    assigned, collection = assign(job, as_indices(result.indices)), job.collection
+    rows = np.flatnonzero(assigned.picks >= 0)
+    owners = assigned.picks[rows]
+    columns = item_columns(rows.tolist(), collection) | {"pick": owners.tolist()}
+    if (ids := collection.ids_of(owners)) is not None:
+        columns["pick_id"] = ids
+    weights = np.zeros(len(collection), assigned.weights.dtype)
+    weights[result.indices] = assigned.weights
+    similarities = assigned.similarities[rows].tolist()
+    return as_csv(columns | {"similarity": similarities, "weight": weights[rows].tolist()})
 
 
 def check_rows_format(spec: Spec, collection: Collection) -> None:
@@ -56,3 +75,73 @@ def check_rows_format(spec: Spec, collection: Collection) -> None:
         raise InputError(
             "--format rows would show the private items' columns of the matrix. Use csv."
         )
+
+
+def render_samples(drawn: Samples, collection: Collection, name: str, on_terminal: bool) -> str:
+    if name == "json":
+        return drawn.to_json()
+    rows = [item for sample in drawn.samples for item in sample]
+    items = item_columns(rows, collection)
+    numbers = [number for number, sample in enumerate(drawn.samples) for _ in sample]
+    if name == "csv":
+        return as_csv({"sample": numbers} | items)
+    names = items["index"] if name == "indices" else collection.listed_names(rows)
+    if name != "table":
+        return as_lines(names, numbers) if len(drawn.samples) > 1 else as_lines(names)
+    from smisum.reports.tables import titled_table
+
+    kind = f"a {drawn.spec['budget']}-DPP" if "budget" in drawn.spec else "a DPP"
+    title = f"{counted(len(drawn.samples), 'draw')} from {kind} on {len(collection):,} items"
+    scores = {"expected_size": drawn.expected_size}
+    if len(drawn.samples) == 1:
+        if drawn.marginals is not None:
+            items["marginal"] = [drawn.marginals[item] for item in drawn.samples[0]]
+        scores["log_probability"] = drawn.log_probabilities[0]
+        return titled_table(title, items, scores, on_terminal=on_terminal)
+    columns: OutputColumns = {
+        "sample": range(len(drawn.samples)),
+        "log_probability": drawn.log_probabilities,
+        "items": [", ".join(map(str, sample)) for sample in drawn.ids or drawn.samples],
+    }
+    return titled_table(title, columns, scores, on_terminal=on_terminal)
+
+
+def render_matching(matching: Matching, name: str, on_terminal: bool) -> str:
+    if name == "json":
+        return matching.to_json()
+    columns: OutputColumns = {"rank": range(1, len(matching.pairs) + 1)}
+    names = []
+    for at, (side, ids) in enumerate(
+        (("first", matching.first_ids), ("second", matching.second_ids))
+    ):
+        columns[side] = [pair[at] for pair in matching.pairs]
+        columns |= {} if ids is None else {f"{side}_id": ids}
+        names.append(columns[side] if ids is None or name == "indices" else ids)
+    columns |= {"similarity": matching.similarities, "gain": matching.gains}
+    if name != "table":
+        return as_csv(columns) if name == "csv" else as_lines(*names)
+    from smisum.reports.tables import titled_table
+
+    title = counted(len(matching.pairs), "matched pair")
+    return titled_table(title, columns, {"value": matching.value}, on_terminal=on_terminal)
+
+
+def check_copying(collection: Collection, folder: Path, *, has_blocks: bool) -> None:
+    if collection.files is None or collection.files.root is None:
+        raise InputError(
+            f"--copy-to: the files of {collection.name} are not known. Add --images DIR."
+        )
+    if has_blocks and any(folder.glob("block-*/*")):
+        raise InputError(
+            f"--copy-to: {folder} has the blocks of another partition. Use a new folder."
+        )
+    prepare_folder(folder)
+
+
+def copy_picks(result: Result, collection: Collection, folder: Path) -> list[str]:
+    """Export the picks, or each block to a subfolder of its own. Returns any notes."""
+    assert collection.medium is not None
+    blocks = {folder / f"block-{at}": block for at, block in enumerate(result.blocks or ())}
+    renamed = collection.medium.export(blocks or {folder: result.indices})
+    note = f"Numbered the names of {counted(renamed, 'file')}, since others in {folder} had them."
+    return [note] if renamed else []

@@ -11,13 +11,19 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from smisum.collection.collection import Collection, as_text
-from smisum.errors import counted
-from smisum.reports.columns import Columns
-from smisum.reports.escaping import for_terminal
-from smisum.reports.picks import pick_columns
-from smisum.reports.scores import as_words, heading, method, scores_of
-from smisum.result import Evaluation, Result
+from smisum.core.errors import counted
+from smisum.data.collection import Collection
+from smisum.data.columns import as_text
+from smisum.reports.cells import (
+    OutputColumns,
+    as_words,
+    for_terminal,
+    heading,
+    method,
+    pick_columns,
+    scores_of,
+)
+from smisum.tasks.results import Evaluation, Result
 
 _FILE_WIDTH = 1000
 
@@ -32,7 +38,7 @@ def result_table(result: Result, collection: Collection, *, on_terminal: bool) -
 
 
 def titled_table(
-    title: str, columns: Columns, scores: Mapping[str, object], *, on_terminal: bool
+    title: str, columns: OutputColumns, scores: Mapping[str, object], *, on_terminal: bool
 ) -> str:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, cells in columns.items():
@@ -54,8 +60,14 @@ def numbers_table(numbers: Mapping[str, float], *, on_terminal: bool) -> str:
     return _rendered([_grid(numbers)], on_terminal)
 
 
-def _block_columns(blocks: list[list[int]], values: list[float], collection: Collection) -> Columns:
-    columns: Columns = {"block": range(len(blocks)), "size": [*map(len, blocks)], "value": values}
+def _block_columns(
+    blocks: list[list[int]], values: list[float], collection: Collection
+) -> OutputColumns:
+    columns: OutputColumns = {
+        "block": range(len(blocks)),
+        "size": [*map(len, blocks)],
+        "value": values,
+    }
     if collection.label_column is not None:
         labels = collection.metadata[collection.label_column]
         counts = (dict(Counter(as_text(labels[block])).most_common()) for block in blocks)

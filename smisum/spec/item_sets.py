@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar, Literal, Self, TypeAlias, cast
 
-from smisum.collection.source import Source
-from smisum.settings import Count, NonNegative, Positive, Settings
+from smisum.core.settings import Count, NonNegative, Positive, Settings
+from smisum.data.source import Source
 
 Lookalikes: TypeAlias = Literal["auto", "bar", "allow"]
 

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple, TypeAlias
 import msgspec
 from msgspec import inspect
 
-from smisum.collection.source import IN_MEMORY, Source
-from smisum.errors import InputError
-from smisum.settings import Settings
+from smisum.core.errors import InputError
+from smisum.core.settings import Settings
+from smisum.data.source import IN_MEMORY, Source
 from smisum.spec.item_sets import Items
 from smisum.spec.migration import is_format_1_spec, migrated_spec
 from smisum.spec.normalize import Place, is_null, normalize
 from smisum.spec.schema import COMPARISON_KEYS, SET_KEYS, Spec
 
 
-class Written(NamedTuple):
+class RawSpec(NamedTuple):
     """A spec's keys as they were written."""
 
     keys: dict[str, Any]
@@ -31,7 +31,7 @@ class Written(NamedTuple):
     """The result that held them, if one did."""
 
 
-SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Written
+SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | RawSpec
 Override: TypeAlias = tuple[str, Any]
 """A dotted key, and its value."""
 
@@ -77,9 +77,9 @@ def load_spec(base: SpecLike | None = None, overrides: Iterable[Override] = ()) 
     return draft.updated(overrides).spec()
 
 
-def read_spec(base: SpecLike | None) -> Written:
+def read_spec(base: SpecLike | None) -> RawSpec:
     """A result holds the spec that reproduces it."""
-    if isinstance(base, Written):
+    if isinstance(base, RawSpec):
         return base
     if base is None or isinstance(base, Mapping):
         keys, folder, name = base or {}, Path.cwd(), None
@@ -92,10 +92,10 @@ def read_spec(base: SpecLike | None) -> Written:
         if not isinstance(keys, dict):
             raise InputError(f"{source.name}: a spec is a YAML mapping, such as `budget: 10`.")
     if "format" in keys and isinstance(keys.get("spec"), Mapping):
-        return Written(migrated_spec(keys), folder, name, keys)
+        return RawSpec(migrated_spec(keys), folder, name, keys)
     if is_format_1_spec(keys):
         keys = migrated_spec({"format": 1, "spec": keys})
-    return Written(dict(keys), folder, name)
+    return RawSpec(dict(keys), folder, name)
 
 
 def to_plain(spec: Settings) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from smisum.errors import InputError
+from smisum.core.errors import InputError
 
 RESULT_FORMAT = 2
 

@@ -15,8 +15,8 @@ from typing import Any, NoReturn
 
 from msgspec import inspect
 
-from smisum.collection.source import as_source
-from smisum.errors import InputError, listing, suggest
+from smisum.core.errors import InputError, listing, suggest
+from smisum.data.source import as_source
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SCALAR_NAMES = {

@@ -1,23 +1,31 @@
-"""Every key of a spec, with its type, default and the rules between keys."""
+"""The spec's constraints."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
-from smisum.collection.columns import Columns
-from smisum.collection.scaling import Scale
-from smisum.collection.source import Source
-from smisum.compute.device import DeviceName
-from smisum.optimizers.auto import Auto
-from smisum.optimizers.distributed import Distributed
-from smisum.optimizers.local_search import Constructive, LocalSearch
-from smisum.partitions.goals import Objective
-from smisum.settings import Count, NonNegative, Settings, Whole
-from smisum.spec.constraints import Cost, Grouping, Limits
+from smisum.core.device import DeviceName
+from smisum.core.settings import Count, NonNegative, Settings, Whole
+from smisum.data.columns import Columns, Roles
+from smisum.data.source import Source
+from smisum.functions.ground import FunctionSettings
+from smisum.solvers.auto import Auto
+from smisum.solvers.distributed import Distributed
+from smisum.solvers.local_search import Constructive, LocalSearch
+from smisum.solvers.problem import PartitionKind
 from smisum.spec.item_sets import Given, Items, Private, Query, Rows
-from smisum.spec.modes import COMMAND_KEYS, MODE_KEYS, Mode, check_command, check_keys, infer_mode
-from smisum.spec.shares import percentage, share
-from smisum.spec.terms import AnyFunction, AnySimilarity, Diversity, has_shares, leaves
+from smisum.spec.keys import COMMAND_KEYS, MODE_KEYS, Mode, check_command, check_keys, infer_mode
+from smisum.spec.terms import (
+    AnyFunction,
+    AnySimilarity,
+    Diversity,
+    Scale,
+    has_shares,
+    leaves,
+    percentage,
+    share,
+)
 
 AnyOptimizer: TypeAlias = Constructive | LocalSearch
 
@@ -25,6 +33,40 @@ COMPARISON_KEYS = ("runs", "grid", "metrics")
 NESTED_KEYS = {"lookalikes": "private.lookalikes"}
 """Those that have a flag and a keyword of their own."""
 SET_KEYS = ("private", "query", "given", "include", "exclude", "initial")
+
+
+class Cost(Settings, frozen=True):
+    column: str
+    limit: NonNegative
+    enumerate: Annotated[int, Meta(ge=0, le=3)] = 0
+
+
+class Grouping(Settings, frozen=True):
+    column: str
+    min: Whole = 0
+    max: Whole | None = None
+
+    def __post_init__(self) -> None:
+        if self.max is None and not self.min:
+            raise ValueError("give min, max or both")
+        if self.max is not None and self.min > self.max:
+            raise ValueError(f"min ({self.min}) is above max ({self.max}). Change one")
+
+
+class Limits(Settings, frozen=True):
+    query: NonNegative | str | None = None
+    private: NonNegative | str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.given():
+            raise ValueError("give query, private or both")
+        for key, amount in self.given().items():
+            if isinstance(amount, str) and percentage(amount) is None:
+                raise ValueError(f"{key} is {amount!r}. Write a number, or a share such as 25%")
+
+    def given(self) -> dict[str, float | str]:
+        amounts = {"query": self.query, "private": self.private}
+        return {key: amount for key, amount in amounts.items() if amount is not None}
 
 
 class References(Settings, frozen=True):
@@ -38,7 +80,7 @@ class Partition(Settings, frozen=True):
     shorthand = "blocks"
 
     blocks: Annotated[int, Meta(ge=2)]
-    objective: Objective = "robust"
+    objective: PartitionKind = "robust"
     min_size: Count | None = None
     stratify: str | None = None
     together: str | None = None
@@ -144,10 +186,28 @@ class Spec(Settings, frozen=True):
         return self.mode or infer_mode(self.given_keys)
 
     @property
-    def has_shares(self) -> bool:
-        """Whether some weight is a share of the summary."""
-        functions = self.function, *self.other_functions()
-        return isinstance(self.diversity_weight, str) or any(map(has_shares, functions))
+    def functions(self) -> list[FunctionSettings]:
+        """Every plain function that it names, anywhere."""
+        return [leaf for each in (self.function, *self.other_functions()) for leaf in leaves(each)]
+
+    @property
+    def depends_on_budget(self) -> bool:
+        """Whether the objective does: through a weight that is a share, or through a default."""
+        has_share = any(map(has_shares, (self.function, *self.other_functions())))
+        has_default = any(leaf.depends_on_budget for leaf in self.functions)
+        return has_share or has_default or isinstance(self.diversity_weight, str)
+
+    @property
+    def named_sets(self) -> list[str]:
+        """The dotted keys of `sets`."""
+        return [f"sets.{name}" for name in self.sets or ()]
+
+    @property
+    def has_default_strength(self) -> bool:
+        """Whether look-alikes are barred, and neither the mode nor ν is named."""
+        if self.private is None or self.private.strength or self.mode or self.limits:
+            return False
+        return bool(self.private.examples())
 
     @property
     def diversity_weight(self) -> float | str:
@@ -208,13 +268,12 @@ class Spec(Settings, frozen=True):
                 for part in items.parts
                 for column in part.where or ()
             ),
-            *(
-                column
-                for each in (self.function, *self.other_functions())
-                for leaf in leaves(each)
-                for column in leaf.metadata_columns()
-            ),
+            *(column for leaf in self.functions for column in leaf.metadata_columns()),
         ]
+
+    def column_roles(self, reserved: Iterable[str] = ()) -> Roles:
+        """`reserved` names more columns that are not features."""
+        return Roles(self.columns, (*self.metadata_columns(), *reserved))
 
 
 def _is_unset(value: object) -> bool:

@@ -1,26 +1,63 @@
-"""Functions in a spec: every one that is discovered, mixtures of them, and weighted terms."""
+"""Amounts that may be written as percentages."""
 
-from typing import TYPE_CHECKING, TypeAlias, Union
+import re
+from typing import TYPE_CHECKING, Literal, TypeAlias, Union
 
-from smisum.collection.columns import Columns
-from smisum.collection.scaling import Scale
-from smisum.collection.source import Source
+from smisum.core.errors import InputError
+from smisum.core.settings import Choice, NonNegative, Settings
+from smisum.data.columns import Columns
+from smisum.data.source import Source
 from smisum.functions import discover
-from smisum.functions.ground import FunctionSettings
-from smisum.settings import Choice, NonNegative, Settings
-from smisum.similarity.cosine import CosineSettings
-from smisum.similarity.dot import DotSettings
-from smisum.similarity.knn import KnnSettings
-from smisum.similarity.precomputed import PrecomputedSettings
-from smisum.similarity.rbf import RbfSettings
-from smisum.spec.custom import CustomSettings
-from smisum.spec.shares import percentage, share
+from smisum.functions.base import SetFunction, Traits
+from smisum.functions.custom import Custom
+from smisum.functions.ground import FunctionSettings, GroundSet
+from smisum.kernels.features import CosineSettings, DotSettings
+from smisum.kernels.neighbours import KnnSettings
+from smisum.kernels.precomputed import PrecomputedSettings
+from smisum.kernels.rbf import RbfSettings
+
+_PERCENTAGE = re.compile(r"(\d+\.?\d*|\.\d+) *%")
+Scale: TypeAlias = Literal["auto", "none", "center", "standard"]
 
 MOST_PARTS = 1000
 
 AnySimilarity: TypeAlias = (
     CosineSettings | RbfSettings | DotSettings | KnnSettings | PrecomputedSettings
 )
+
+
+def percentage(text: str) -> float | None:
+    """The number before the percent sign; None for any other text."""
+    return float(match[1]) if (match := _PERCENTAGE.fullmatch(text)) else None
+
+
+def share(amount: float | str) -> float:
+    """`0.5` or `50%`, which the schema has checked, as 0.5."""
+    return (percentage(amount) or 0) / 100 if isinstance(amount, str) else amount
+
+
+class CustomSettings(FunctionSettings, frozen=True, tag="custom"):
+    """Your own function, from Python: its value on the indices or the feature rows of a set."""
+
+    value: Source
+    takes: Literal["indices", "features"] = "indices"
+    monotone: bool = False
+    submodular: bool = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.value.data):
+            raise ValueError("a custom function comes from Python. Pass it as function=")
+
+    def build(self, ground: GroundSet) -> SetFunction:
+        traits = Traits(self.monotone, self.submodular)
+        if self.takes == "features":
+            return Custom(self.value.data, ground.points.__getitem__, traits)
+        if (rows := ground.space.original_of).max() >= ground.size:
+            raise InputError(
+                "function: outside items have no indices. Write {name: custom, value: ..., takes: "
+                "features}, or add them to the collection."
+            )
+        return Custom(self.value.data, rows.take, traits)
 
 
 class Term(Settings, frozen=True):
@@ -33,9 +70,12 @@ class Term(Settings, frozen=True):
     similarity: AnySimilarity | None = None
 
     @property
+    def has_own_features(self) -> bool:
+        return self.features is not None or self.columns is not None
+
+    @property
     def has_own_view(self) -> bool:
-        own = self.features, self.columns, self.scale, self.similarity
-        return any(key is not None for key in own)
+        return self.has_own_features or self.scale is not None or self.similarity is not None
 
 
 class Diversity(Term, frozen=True):
@@ -81,6 +121,11 @@ else:
     AnyFunction = Union[(*discover(), MixtureSettings, CustomSettings)]
 
 
+def parts_of(function: AnyFunction | None) -> list[Part]:
+    """A mixture's parts. Any other function has none."""
+    return function.parts if isinstance(function, MixtureSettings) else []
+
+
 def leaves(function: AnyFunction | None) -> list[FunctionSettings]:
     """The plain functions in a function, through any mixtures."""
     if isinstance(function, MixtureSettings):
@@ -90,7 +135,7 @@ def leaves(function: AnyFunction | None) -> list[FunctionSettings]:
 
 def has_shares(function: AnyFunction | None) -> bool:
     """Whether any weight in it is a share, for which a number has yet to be found."""
-    parts = function.parts if isinstance(function, MixtureSettings) else []
+    parts = parts_of(function)
     return any(isinstance(part.weight, str) or has_shares(part.function) for part in parts)
 
 
@@ -100,5 +145,5 @@ def _check_weight(weight: float | str | None) -> None:
 
 
 def has_own_views(term: Term) -> bool:
-    parts = term.function.parts if isinstance(term.function, MixtureSettings) else []
+    parts = parts_of(term.function)
     return term.has_own_view or any(map(has_own_views, parts))

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 import yaml
 
-from smisum.collection.source import NAME
-from smisum.errors import InputError
+from smisum.core.errors import InputError
+from smisum.data.source import NAME
 from smisum.spec.normalize import DEEPEST
 
 MOST_CHARACTERS = 16_000_000

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
-from smisum.collection.source import NAME, Source, as_source
-from smisum.errors import InputError
+from smisum.core.errors import InputError
+from smisum.core.settings import Settings
+from smisum.data.source import NAME, Source, as_source
 from smisum.spec.schema import Spec
 
 _SUFFIXES = re.compile(r"(?<=.)\.[^.]+(\.(gz|bz2|xz))?$", re.IGNORECASE)
@@ -51,11 +51,11 @@ def made_out_for(spec: Spec, features: Source) -> Spec:
     def filled(value: Any) -> Any:
         if isinstance(value, Source):
             return filled_in(value, features)
-        if isinstance(value, Struct):
-            return replace(value, **filled(asdict(value)))
+        if isinstance(value, Settings):
+            return value.replace(**filled(asdict(value)))
         if isinstance(value, dict):
             return {key: filled(item) for key, item in value.items()}
         return [*map(filled, value)] if isinstance(value, list) else value
 
     made: Spec = filled(spec)
-    return replace(made, features=features)
+    return made.replace(features=features)

@@ -1,29 +1,24 @@
 """A comparison's trials, tabulated and ranked."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from smisum.assembly.privacy import public_error
-from smisum.studies.plan import METRICS
-from smisum.studies.trials import Trial, Trials
+from smisum.core.files import check_outputs, prepare_folder, require_own, sole_writer, write_whole
+from smisum.core.tiles import Progress
+from smisum.reports.cells import as_csv, columns_of
+from smisum.spec.load import Override, SpecLike, sources_of
+from smisum.studies.plan import METRICS, make_plan
+from smisum.studies.trials import Panel, Trial, Trials, grouped, line_name, run_trials
+from smisum.tasks.privacy import public_error
 
 _COLUMNS = {"diversity": "diversity.weight"}
 """For the grid's keys that are a metric's name too."""
 _LOWER_IS_BETTER = "private_representation"
-
-
-class Panel(NamedTuple):
-    """The collections that the same runs were made on. Only those runs can be ranked together."""
-
-    title: str
-    runs: list[Trial]
-    baselines: list[Trial]
-    metrics: list[str]
-    """The first one ranks."""
 
 
 @dataclass(frozen=True)
@@ -127,18 +122,6 @@ class Comparison:
         }
 
 
-def grouped(trials: Iterable[Trial], key: Callable[[Trial], str]) -> dict[str, list[Trial]]:
-    groups: dict[str, list[Trial]] = {}
-    for trial in trials:
-        groups.setdefault(key(trial), []).append(trial)
-    return groups
-
-
-def line_name(trial: Trial, across: str | None) -> str:
-    others = (f"{key}={value}" for key, value in trial.point.items() if key != across)
-    return ", ".join([trial.run, *others])
-
-
 def _method(trial: Trial) -> str:
     return line_name(trial, across="budget")
 
@@ -153,3 +136,32 @@ def _means(trials: list[Trial], panel: Panel) -> dict[str, float | None]:
     }
     means = {key: float(np.mean(values)) if values else None for key, values in columns.items()}
     return means | {"size": round(means["size"] or 0)}
+
+
+def run_comparison(
+    spec: SpecLike | None,
+    collections: Sequence[Any],
+    flags: list[Override],
+    folder: Path | None,
+    progress: Progress,
+) -> Comparison:
+    plan = make_plan(spec, collections, flags)
+    if folder is None:
+        return Comparison(run_trials(plan, progress), plan.metrics)
+    from smisum.studies.plots import PLOT_MARK, plot_files
+
+    prepare_folder(folder)
+    inputs = {
+        x for cell in plan.cells for each in (cell.spec, cell.scoring) for x in sources_of(each)
+    }
+    with sole_writer(folder):
+        check_outputs([results := folder / "results.csv"], inputs)
+        require_own(results, rb"run,.*\bcollection\b")
+        comparison = Comparison(run_trials(plan, progress), plan.metrics)
+        # The numbers are safe before anything is drawn from them.
+        write_whole({results: as_csv(columns_of(comparison.rows, last="error"))})
+        plots = {folder / name: png for name, png in plot_files(comparison.panels).items()}
+        for path in plots:
+            require_own(path, PLOT_MARK)
+        write_whole(plots)
+    return comparison

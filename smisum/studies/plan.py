@@ -7,14 +7,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from smisum.collection.source import Source
-from smisum.errors import InputError, suggest
-from smisum.runs.selecting import require_runnable
+from smisum.core.errors import InputError, suggest
+from smisum.data.source import Source
 from smisum.spec.load import Draft, Override, SpecLike, read_spec
 from smisum.spec.schema import COMPARISON_KEYS, SET_KEYS, Spec
 from smisum.studies.collections import filled_in, listed_collections, made_out_for
+from smisum.tasks.selecting import require_runnable
 
 MOST_RUNS = 100_000
 METRICS = (
@@ -26,21 +24,21 @@ METRICS = (
     "private_representation",
 )
 """Those that mean the same for every run, in the order in which they are preferred for ranking."""
-_JUDGING_KEYS = ("metadata", "images", "model", "columns", "scale", "similarity", "seed", "device")
+_SCORING_KEYS = ("metadata", "images", "model", "columns", "scale", "similarity", "seed", "device")
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
     run: str
     point: dict[str, str]
     spec: Spec
-    frame: Spec
+    scoring: Spec
     """How its picks are measured: the features, similarity and seed that the runs share."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    cells: list[Cell]
+    cells: list[GridCell]
     metrics: list[str]
 
 
@@ -55,7 +53,7 @@ def make_plan(base: SpecLike | None, collections: Sequence[Any], flags: list[Ove
     named, place = _listed(keys.pop("features", [])), Path.cwd() if collections else folder
     sources: Sequence[Source | None] = listed_collections(collections or named, place)
     shared = Draft.of(keys, folder)
-    frame = shared.updated(flags).only(_JUDGING_KEYS).spec()
+    scoring = shared.updated(flags).only(_SCORING_KEYS).spec()
 
     grids = {
         name: grid | _mapping(_mapping(run, f"runs.{name}").get("grid"), "grid")
@@ -77,23 +75,25 @@ def make_plan(base: SpecLike | None, collections: Sequence[Any], flags: list[Ove
                 raise InputError(f"runs.{name}: {error}") from None
             withheld = SET_KEYS if spec.private else ("private",)
             labels = {key: _label(key, x, grids[name][key], withheld) for key, x in point.items()}
-            cells += [_cell(name, labels, spec, frame, source) for source in sources or [None]]
+            cells += [_cell(name, labels, spec, scoring, source) for source in sources or [None]]
     return Plan(cells, metrics)
 
 
-def own_frame(spec: Spec) -> Spec:
-    return Spec(**{key: getattr(spec, key) for key in ("features", *_JUDGING_KEYS)})
+def own_scoring(spec: Spec) -> Spec:
+    return Spec(**{key: getattr(spec, key) for key in ("features", *_SCORING_KEYS)})
 
 
-def _cell(run: str, point: dict[str, str], spec: Spec, frame: Spec, source: Source | None) -> Cell:
+def _cell(
+    run: str, point: dict[str, str], spec: Spec, scoring: Spec, source: Source | None
+) -> GridCell:
     if (anchor := source or spec.features) is None:
         raise InputError(f"runs.{run}: there are no features. Name a collection.")
     made = made_out_for(spec, anchor)
     if source is None:
-        return Cell(run, point, made, own_frame(made))
+        return GridCell(run, point, made, own_scoring(made))
     if spec.features is not None:  # Its own features, whose path may hold the collection's name.
-        made = msgspec.structs.replace(made, features=filled_in(spec.features, source))
-    return Cell(run, point, made, made_out_for(frame, source))
+        made = made.replace(features=filled_in(spec.features, source))
+    return GridCell(run, point, made, made_out_for(scoring, source))
 
 
 def _metrics(asked: Any) -> list[str]:

@@ -13,9 +13,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from smisum.reports.escaping import for_terminal
-from smisum.studies.comparison import Panel, grouped, line_name
-from smisum.studies.trials import PEOPLE, RANDOM, Trial
+from smisum.reports.cells import for_terminal
+from smisum.studies.trials import PEOPLE, RANDOM, Panel, Trial, grouped, line_name
 
 PLOT_MARK = rb"(?s)\x89PNG.*Software\0Matplotlib"
 """How a plot's file begins."""

@@ -1,29 +1,36 @@
 """Running each cell of a comparison, and the baselines beside them."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
-from smisum.assembly.privacy import public_notes
-from smisum.assembly.reading import read_items
-from smisum.collection.collection import Collection
-from smisum.collection.pictures import as_id
-from smisum.collection.source import Source
-from smisum.compute.arrays import as_indices
-from smisum.compute.device import computing_on
-from smisum.errors import InputError
-from smisum.optimizers.problem import Progress, no_progress
+from smisum.core.arrays import Indices, Randomness, as_indices
+from smisum.core.device import computing_on
+from smisum.core.errors import InputError
+from smisum.core.tiles import Progress, no_progress
+from smisum.data.collection import Collection
+from smisum.data.folders import as_id
+from smisum.data.source import Source
+from smisum.spec.keys import infer_mode
 from smisum.spec.schema import Spec
 from smisum.studies.collections import name_of
-from smisum.studies.judging import Judge, Scores
-from smisum.studies.plan import Cell, Plan, own_frame
-from smisum.studies.prefixes import Runner
+from smisum.studies.plan import GridCell, Plan, own_scoring
+from smisum.tasks.inputs import load_collection
+from smisum.tasks.job import open_job, reopen_job
+from smisum.tasks.metrics import Scorer, diversity, representation
+from smisum.tasks.privacy import public_notes
+from smisum.tasks.selecting import solve
 
 RANDOM, PEOPLE = "random", "references"
+Scores = dict[str, float]
+
+# A random summary costs n·k similarities, so a large collection gets few.
+_RANDOM_CELLS = 2e8
+_RANDOM_TRIALS = (5, 30)
 
 
 class Trial(NamedTuple):
@@ -45,92 +52,185 @@ class Trials:
     has_private: bool = False
 
 
+class Panel(NamedTuple):
+    """The collections that the same runs were made on. Only those runs can be ranked together."""
+
+    title: str
+    runs: list[Trial]
+    baselines: list[Trial]
+    metrics: list[str]
+    """The first one ranks."""
+
+
+def grouped(trials: Iterable[Trial], key: Callable[[Trial], str]) -> dict[str, list[Trial]]:
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(key(trial), []).append(trial)
+    return groups
+
+
+def line_name(trial: Trial, across: str | None) -> str:
+    others = (f"{key}={value}" for key, value in trial.point.items() if key != across)
+    return ", ".join([trial.run, *others])
+
+
 def run_trials(plan: Plan, progress: Progress = no_progress) -> Trials:
     """One collection at a time, so that only that one is in memory."""
     reserved = [column for cell in plan.cells for column in cell.spec.metadata_columns()]
     by_collection: dict[object, list[int]] = {}
     for at, cell in enumerate(plan.cells):
-        by_collection.setdefault(cell.frame.features, []).append(at)
+        by_collection.setdefault(cell.scoring.features, []).append(at)
     trials, done = (
         Trials(has_private=any(cell.spec.private for cell in plan.cells)),
         dict[int, Trial](),
     )
-    name = _namer([cell.frame for cell in plan.cells] + [cell.spec for cell in plan.cells])
+    name = _namer([cell.scoring for cell in plan.cells] + [cell.spec for cell in plan.cells])
     for positions in by_collection.values():
-        bench = _Bench([plan.cells[at] for at in positions], reserved, name)
-        for at in sorted(positions, key=lambda at: -bench.size_of(plan.cells[at])):
-            done[at] = bench.trial(plan.cells[at])
+        runs = _CollectionRuns([plan.cells[at] for at in positions], reserved, name)
+        for at in sorted(positions, key=lambda at: -runs.size_of(plan.cells[at])):
+            done[at] = runs.trial(plan.cells[at])
             progress(len(done), len(plan.cells))
-        trials.baselines += bench.baselines()
-        trials.notes += bench.notes
+        trials.baselines += runs.baselines()
+        trials.notes += runs.notes
     trials.runs = [done[at] for at in range(len(plan.cells))]
     if all(trial.error for trial in trials.runs):
         raise InputError(str(trials.runs[0].error))
     return trials
 
 
-class _Bench:
+class Evaluator:
+    def __init__(self, scoring: Spec, collection: Collection) -> None:
+        # With its mode named, a job seeks no default strength.
+        named = scoring.replace(mode=infer_mode(scoring.given_keys))
+        with open_job(named, collection=collection) as self.job:
+            self._scorer = Scorer(self.job)
+        self.notes = [*self.job.privacy.notes, *self._scorer.notes]
+
+    def scores(self, picks: Indices) -> Scores:
+        kernel, public = (
+            self.job.view.similarity.unpruned,
+            np.flatnonzero(~self.job.privacy.is_private),
+        )
+        return {
+            "coverage": representation(kernel, picks, public),
+            "diversity": diversity(kernel, picks),
+            **self._scorer.metrics(picks).numbers(),
+        }
+
+    def at_random(self, size: int) -> list[Scores]:
+        pickable, randomness = self.job.pickable, Randomness(self.job.spec.seed)
+        trials = int(np.clip(_RANDOM_CELLS / (len(pickable) * size + 1), *_RANDOM_TRIALS))
+        return [self.scores(randomness.sample(pickable, size)) for _ in range(trials)]
+
+    def of_references(self) -> list[Scores]:
+        """Each reference summary, with its VROUGE against the others."""
+        references = self._scorer.references
+        return [
+            self.scores(reference)
+            | {"size": len(reference)}
+            | dict(zip(("vrouge", "vrouge_precision"), self._scorer.agreement(at), strict=True))
+            for at, reference in enumerate(references if len(references) > 1 else ())
+        ]
+
+
+class Picks(NamedTuple):
+    indices: list[int]
+    gains: list[float]
+    value: float
+
+
+class Runner:
+    """Runs specs on one collection. Ask for the largest budget first."""
+
+    def __init__(self, collection: Collection) -> None:
+        self._collection, self._longest = collection, dict[str, tuple[int, Picks]]()
+
+    def run(self, spec: Spec) -> Picks:
+        size = len(self._collection)
+        budget, rest = spec.budget_for(size), repr(spec.replace(budget=None))
+        longest, picks = self._longest.get(rest, (0, Picks([], [], 0)))
+        if budget is not None and budget <= longest:
+            gains = picks.gains[:budget]
+            return Picks(picks.indices[:budget], gains, math.fsum(gains))
+        with open_job(spec, collection=self._collection) as job:
+            result, is_incremental = solve(job)
+        picks = Picks(result.indices, result.gains or [], result.value)
+        if budget is not None and is_incremental:
+            self._longest[rest] = budget, picks
+        return picks
+
+
+class _CollectionRuns:
     """The runs on one collection, with all that they share."""
 
-    def __init__(self, cells: list[Cell], reserved: list[str], name: Callable[[Spec], str]) -> None:
+    def __init__(
+        self, cells: list[GridCell], reserved: list[str], name: Callable[[Spec], str]
+    ) -> None:
         self._reserved, self._name = reserved, name
         self._has_private = any(cell.spec.private for cell in cells)
         self._made: dict[str, Any] = {}
-        self._judged: dict[str, tuple[Judge, list[tuple[Cell, float]]]] = {}
+        self._evaluated: dict[str, tuple[Evaluator, list[tuple[GridCell, float]]]] = {}
         self.notes: dict[str, None] = {}
         # For each feature file, the first query, private set and references that its runs have.
         self._first_sets: dict[object, dict[str, Any]] = defaultdict(dict)
         for cell in reversed(cells):
             self._first_sets[cell.spec.features] |= _sets_of(cell.spec)
 
-    def size_of(self, cell: Cell) -> int:
+    def size_of(self, cell: GridCell) -> int:
         try:
             return cell.spec.budget_for(len(self._items(cell.spec))) or 0
         except InputError:
             return 0
 
-    def trial(self, cell: Cell) -> Trial:
-        frame = cell.frame
+    def trial(self, cell: GridCell) -> Trial:
+        scoring = cell.scoring
         try:
             items = self._items(cell.spec)
-            frame = frame if _are_same_items(items, self._items(frame)) else own_frame(cell.spec)
-            with computing_on(cell.spec.device):
-                judge = self._judge(frame, cell)
-                picks = self._once(("runner", id(items)), lambda: Runner(items)).run(cell.spec)
-                scores = {"size": len(picks.indices), "value": picks.value}
-                scores |= judge.scores(as_indices(picks.indices))
+            scoring = (
+                scoring if _are_same_items(items, self._items(scoring)) else own_scoring(cell.spec)
+            )
+            evaluator = self._evaluator(scoring, cell)
+            picks = self._once(("runner", id(items)), lambda: Runner(items)).run(cell.spec)
+            scores = {"size": len(picks.indices), "value": picks.value}
+            with reopen_job(evaluator.job):
+                scores |= evaluator.scores(as_indices(picks.indices))
         except InputError as error:
-            return Trial(self._name(frame), cell.run, cell.point, {}, str(error))
-        self._judged.setdefault(self._name(frame), (judge, []))[1].append((cell, scores["size"]))
-        return Trial(self._name(frame), cell.run, cell.point, scores)
+            return Trial(self._name(scoring), cell.run, cell.point, {}, str(error))
+        self._evaluated.setdefault(self._name(scoring), (evaluator, []))[1].append(
+            (cell, scores["size"])
+        )
+        return Trial(self._name(scoring), cell.run, cell.point, scores)
 
     def baselines(self) -> Iterator[Trial]:
-        for name, (judge, sized) in self._judged.items():
+        for name, (evaluator, sized) in self._evaluated.items():
             by_budget: dict[tuple[str, str], list[float]] = defaultdict(list)
             is_one_budget = len({cell.spec.budget for cell, _ in sized}) == 1
             for cell, size in sized:
                 # A budget that is not the grid's gets a line of its own in the table.
                 axis = "budget" if "budget" in cell.point or is_one_budget else "size"
                 by_budget[axis, cell.point.get("budget", str(cell.spec.budget))].append(size)
-            with computing_on(judge.frame.device):
+            with reopen_job(evaluator.job):
                 for (axis, budget), sizes in by_budget.items():
-                    for scores in judge.at_random(size := round(np.median(sizes))):
+                    for scores in evaluator.at_random(size := round(np.median(sizes))):
                         yield Trial(name, RANDOM, {axis: budget}, scores | {"size": size})
-                yield from (Trial(name, PEOPLE, {}, scores) for scores in judge.of_references())
+                yield from (Trial(name, PEOPLE, {}, scores) for scores in evaluator.of_references())
 
-    def _judge(self, frame: Spec, cell: Cell) -> Judge:
+    def _evaluator(self, scoring: Spec, cell: GridCell) -> Evaluator:
         """A run with no query, say, is measured against the first one that its fellows have."""
-        shared = self._first_sets[frame.features]
-        frame = replace(
-            frame, **shared | self._first_sets[cell.spec.features] | _sets_of(cell.spec)
+        shared = self._first_sets[scoring.features]
+        scoring = scoring.replace(
+            **shared | self._first_sets[cell.spec.features] | _sets_of(cell.spec)
         )
-        judge: Judge = self._once(frame, lambda: Judge(frame, self._items(frame)))
-        self.notes |= dict.fromkeys(judge.notes)
-        return judge
+        evaluator: Evaluator = self._once(scoring, lambda: Evaluator(scoring, self._items(scoring)))
+        self.notes |= dict.fromkeys(evaluator.notes)
+        return evaluator
 
     def _items(self, spec: Spec) -> Collection:
         key = spec.features, spec.metadata, spec.images, spec.model, spec.columns
-        items: Collection = self._once(key, lambda: read_items(spec, reserved=self._reserved))
+        with computing_on(spec.device):
+            items: Collection = self._once(
+                key, lambda: load_collection(spec, reserved=self._reserved)
+            )
         self.notes |= dict.fromkeys(public_notes(items, has_private=self._has_private))
         return items
 
@@ -148,7 +248,7 @@ class _Bench:
 def _sets_of(spec: Spec) -> dict[str, Any]:
     """What a summary is measured against, with no strength."""
     sets = {"query": spec.query, "private": spec.private}
-    plain = {key: replace(items, strength=1.0) for key, items in sets.items() if items}
+    plain = {key: items.replace(strength=1.0) for key, items in sets.items() if items}
     return plain | ({} if spec.references is None else {"references": spec.references})
 
 

@@ -10,19 +10,24 @@ import numpy as np
 from scipy import sparse
 
 from smisum import InputError
-from smisum.assembly.ground import ViewGround
-from smisum.assembly.members import Members
-from smisum.assembly.space import Space
-from smisum.assembly.terms import build_function
-from smisum.assembly.view import View
-from smisum.collection.collection import Collection
+from smisum.data.collection import Collection
 from smisum.functions.base import SetFunction
+from smisum.functions.measures import (
+    ComplementInformation,
+    ConditionalGain,
+    MutualInformation,
+    Remainder,
+    conditional_gain,
+    mutual_information,
+)
 from smisum.functions.mixture import Mixture
-from smisum.measures.complement import ComplementInformation, Remainder
-from smisum.measures.conditional import ConditionalGain, conditional_gain
-from smisum.measures.mutual import MutualInformation, mutual_information
 from smisum.spec.load import load_spec
+from smisum.spec.schema import Spec
 from smisum.spec.terms import AnyFunction, leaves
+from smisum.tasks.building import Builder
+from smisum.tasks.inputs import Inputs
+from smisum.tasks.job import resolve
+from smisum.tasks.sets import Members
 
 SIZE = 6
 BUDGET = 3
@@ -107,21 +112,22 @@ def _features(kind):
     return sparse.csr_array(features) if kind == "sparse" else features
 
 
-def _ground(kind, similarity):
+def _built(spec, kind):
     features = _features(kind)
-    inside, outside = (
-        features[:SIZE],
-        Members(outside=(Collection(name="", features=features[SIZE:]),)),
-    )
-    if similarity.name == "precomputed":
+    inside, outside = features[:SIZE], Collection(name="", features=features[SIZE:])
+    query, strengths = Members(outside=(outside,)), {}
+    if spec.similarity.name == "precomputed":
         # Nothing is outside a precomputed kernel, but strengthened copies of its items can be.
-        inside, outside = abs(inside) @ abs(inside).T / 4, Members(np.array([0, 2, 5]))
+        inside, query = abs(inside) @ abs(inside).T / 4, Members(np.array([0, 2, 5]))
+        strengths = {"query": 0.7}
     scores = np.array([0.5, 2, 1, 0.1, 3, 1])
     metadata = {"score": scores, "signed_score": scores - 0.8}
     collection = Collection(name=kind, features=inside, metadata=metadata)
-    view = View(collection, Space(SIZE, {"query": outside}, ["query"]), "none", similarity)
-    strengths = {"query": 0.7} if similarity.name == "precomputed" else {}
-    return ViewGround(view, collection, BUDGET, strengths)
+    job = resolve(
+        Spec(scale="none", similarity=spec.similarity, budget=BUDGET), Inputs(collection=collection)
+    )
+    view = job.view.with_sets({"query": query}, copied=["query"])
+    return Builder(job, view, strengths).function(spec.function)[0]
 
 
 def _parameter_sets(settings):
@@ -147,7 +153,7 @@ def functions():
             for kind, similarity in setups + (extra if kernel_based and not variant else []):
                 spec = load_spec({"function": parameters, "similarity": similarity})
                 try:
-                    built, _ = build_function(spec.function, _ground(kind, spec.similarity), spec)
+                    built = _built(spec, kind)
                 except InputError:
                     continue
                 found[f"{parameters['name']}-{variant}-{kind}-{spec.similarity.name}"] = built

@@ -5,12 +5,12 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from smisum.compute.arrays import as_indices
-from smisum.constraints.rules import Constraints
-from smisum.measures.conditional import conditional_gain
-from smisum.optimizers.auto import Auto
-from smisum.optimizers.greedy import Greedy, Lazy
-from smisum.optimizers.problem import Problem
+from smisum.core.arrays import as_indices
+from smisum.functions.measures import conditional_gain
+from smisum.solvers.auto import Auto
+from smisum.solvers.constraints import Constraints
+from smisum.solvers.greedy import Greedy, Lazy
+from smisum.solvers.problem import Problem
 from tests import reference
 from tests.conformance.cases import BUDGET, ITEMS, SIZE
 
@@ -128,7 +128,7 @@ def _solve(optimizer, subject, budget):
         objective=subject.measure,
         candidates=ITEMS,
         constraints=Constraints(budget=budget),
-        preference=_Reversed(),
+        tie_break=_Reversed(),
     )
     return optimizer.solve(problem)
 

@@ -8,7 +8,7 @@ import pytest
 from smisum.functions.base import COVERAGE, DefinitionState, SetFunction
 from smisum.functions.facility_location import FacilityLocation
 from smisum.functions.truncation import Truncation
-from smisum.similarity.tracking import Estimate
+from smisum.kernels.tracking import Estimate
 from tests.conformance import checks
 from tests.conformance.cases import MEASURES, SIZE, Subject, functions
 
@@ -77,7 +77,7 @@ class CapsForFloors(FacilityLocation):
 
 def wrong_closed_form():
     sound = functions()["facility_location-0-signed-cosine"]
-    return CapsForFloors(sound.kernel, sound.floors, sound.caps)
+    return CapsForFloors(sound.kernel, sound.traits, sound.floors, sound.caps)
 
 
 def rising_gains(items):

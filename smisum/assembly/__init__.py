@@ -1,1 +1,0 @@
-"""From a spec and its files to a job: the sets, views, objective and constraints."""

@@ -1,1 +1,0 @@
-"""Items with their features, ids, metadata and pictures."""

@@ -1,1 +1,0 @@
-"""Arrays, tiled reductions and random numbers: all that the engine knows of the hardware."""

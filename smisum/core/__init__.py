@@ -1,0 +1,3 @@
+"""What every package builds on: arrays, tiles, threads, memory, errors and whole-file writes."""
+
+__version__ = "0.2.0"

@@ -1,0 +1,161 @@
+"""Array types, seeded random arrays, and the operations that differ for sparse matrices."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+Indexer: TypeAlias = Indices | slice
+
+# A 2-D NumPy array or a SciPy CSR array. Their stubs share too little for a union to help.
+Matrix: TypeAlias = Any
+
+
+def as_indices(items: Iterable[int] | Indices = ()) -> Indices:
+    return np.asarray(items if isinstance(items, np.ndarray) else list(items), dtype=np.intp)
+
+
+def expand(rows: Indexer) -> Indices:
+    return np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+
+
+def without(items: Indices, unwanted: Indices) -> Indices:
+    """`items` in their own order, less the unwanted ones."""
+    return items[~np.isin(items, unwanted)]
+
+
+def distinct(items: Indices) -> Indices:
+    """`items` in their own order, less the repeats."""
+    return items[np.sort(np.unique(items, return_index=True)[1])]
+
+
+def without_one(ascending: Indices, item: int) -> Indices:
+    start, stop = ascending.searchsorted([item, item + 1])
+    return np.concatenate([ascending[:start], ascending[stop:]])
+
+
+def positions_in(among: Indices, items: Indices) -> Indices:
+    """Where each item stands in an unsorted array that holds it."""
+    order = np.argsort(among)
+    return np.asarray(order[np.searchsorted(among, items, sorter=order)])
+
+
+def group_positions(keys: Array) -> list[Indices]:
+    """The positions that hold each distinct key, in the order of the keys."""
+    if not len(keys):
+        return []
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
+
+
+def ranks_within(keys: Indices) -> Indices:
+    """For each position, how many earlier positions hold the same key."""
+    order = np.argsort(keys, kind="stable")
+    ordered, ranks = keys[order], np.empty(len(keys), dtype=np.intp)
+    ranks[order] = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
+    return ranks
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    return hasattr(matrix, "indptr")
+
+
+def dense(matrix: Matrix) -> Array:
+    array: Array = matrix.toarray() if is_sparse(matrix) else matrix
+    return array
+
+
+def take_rows(matrix: Matrix, rows: Indexer) -> Matrix:
+    """`matrix[rows]`, by the faster route where there is one."""
+    return matrix[rows] if isinstance(rows, slice) or is_sparse(matrix) else matrix.take(rows, 0)
+
+
+def stored_entries(matrix: Matrix) -> Array:
+    entries: Array = matrix.data if is_sparse(matrix) else matrix
+    return entries
+
+
+def map_entries(matrix: Matrix, transform: Callable[[Array, Indexer], Array]) -> Matrix:
+    """Apply `transform(values, their columns)`, which must map zero to zero."""
+    if not is_sparse(matrix):
+        return transform(matrix, slice(None))
+    values = transform(matrix.data, matrix.indices)
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
+    scaled = matrix * factors[:, None]
+    return scaled.tocsr() if is_sparse(matrix) else scaled
+
+
+def squared_norms(matrix: Matrix) -> Floats:
+    if is_sparse(matrix):
+        return np.asarray((matrix * matrix).sum(axis=1))
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def row_maxima(block: Array) -> Array:
+    # NumPy reduces a short last axis row by row, many times slower than a first axis.
+    maxima: Array = block.max(axis=1) if block.shape[1] > 32 else block.T.copy().max(axis=0)
+    return maxima
+
+
+def dot_products(left: Matrix, right: Matrix, out: Array | None = None) -> Array:
+    """Every row of `left` against every row of `right`, using `out` if that saves memory."""
+    if is_sparse(left):
+        return dense(left @ right.T)
+    products: Array = np.matmul(left, right.T, out=out)
+    return products
+
+
+def stack(blocks: list[Matrix]) -> Matrix:
+    """Blocks one above the other, sparse if the first one is."""
+    if not is_sparse(blocks[0]):
+        return np.concatenate([dense(block) for block in blocks])
+    from scipy import sparse
+
+    kind = np.result_type(np.float32, *(block.dtype for block in blocks))  # It has no float16.
+    return sparse.vstack([sparse.csr_array(block, dtype=kind) for block in blocks], format="csr")
+
+
+def row_length(matrix: Matrix) -> int:
+    """The stored entries in an average row, for sizing tiles."""
+    return int(stored_entries(matrix).size // max(1, matrix.shape[0])) + 1
+
+
+class Randomness:
+    """A source of random numbers, drawn on the host so that a seed means the same anywhere."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+
+    @cached_property
+    def _generator(self) -> "np.random.Generator":
+        # Made on first use: most runs draw nothing, and need not import numpy.random.
+        return np.random.default_rng(self._seed)
+
+    def sample(self, items: Indices, count: int) -> Indices:
+        """Up to `count` distinct items, in random order."""
+        return self._generator.choice(items, min(count, len(items)), replace=False)
+
+    def weighted(self, weights: Floats) -> int:
+        """One position, drawn in proportion to the weights; any position if all are zero."""
+        total = weights.sum()
+        return int(self._generator.choice(len(weights), p=weights / total if total > 0 else None))
+
+    def uniform(self, count: int) -> Floats:
+        return self._generator.random(count)
+
+    def below(self, bound: int) -> int:
+        return int(self._generator.integers(bound))
+
+    def normal(self, count: int) -> Floats:
+        return self._generator.standard_normal(count)

@@ -1,0 +1,220 @@
+"""Feature rows in the engine's index space: the collection first, then outside items."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from smisum.core import arrays
+from smisum.core.arrays import Array, Floats, Indexer, Indices, Matrix, Randomness
+from smisum.core.device import require_memory
+from smisum.core.errors import InputError
+from smisum.core.tiles import map_rows, row_spans, run_all
+
+Transform = Callable[[Matrix], Array]
+
+
+class MappedFile(NamedTuple):
+    path: str
+    offset: int
+    dtype: str
+    shape: tuple[int, ...]
+
+    def open(self) -> Array:
+        return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
+
+
+def mapped_file(matrix: Matrix) -> MappedFile | None:
+    """The file that holds exactly this array, if there is one."""
+    if not isinstance(matrix, np.ndarray) or not matrix.flags.c_contiguous:
+        return None
+    owner = matrix
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if not isinstance(owner, np.memmap) or owner.mode == "c" or owner.nbytes != matrix.nbytes:
+        return None
+    return MappedFile(str(owner.filename), owner.offset, matrix.dtype.str, matrix.shape)
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Some rows of the collection, as a smaller collection whose item t is `items[t]`."""
+
+    items: Indices
+    """The rows in ascending order, and then any items that are to be outside it."""
+    weights: Floats
+    """For each row, how many rows it stands for. Zero if it is there only as a candidate."""
+
+    @classmethod
+    def of(cls, rows: Indices) -> "Subset":
+        return cls(rows, np.ones(len(rows)))
+
+    @property
+    def size(self) -> int:
+        return len(self.weights)
+
+    @property
+    def rows(self) -> Indices:
+        return self.items[: self.size]
+
+    def with_candidates(self, items: Indices) -> "Subset":
+        rows = np.union1d(self.rows, items)
+        weights = np.zeros(len(rows))
+        weights[np.searchsorted(rows, self.rows)] = self.weights
+        return Subset(rows, weights)
+
+    def with_outside(self, items: Indices) -> "Subset":
+        return Subset(np.append(self.items, np.setdiff1d(items, self.items)), self.weights)
+
+    def positions(self, items: Indices) -> Indices:
+        """The numbers that these items, which it must hold, have here."""
+        return arrays.positions_in(self.items, items)
+
+
+class Points:
+    """Feature rows, which stay in their own type and place. Only a tile becomes float64."""
+
+    def __init__(
+        self, inside: Matrix, outside: Matrix | None = None, transform: Transform | None = None
+    ) -> None:
+        """`transform`, such as a scaling, is applied to rows as they are read."""
+        self.size: int = inside.shape[0]
+        self.width: int = inside.shape[1]
+        self.extent: int = self.size + (0 if outside is None else outside.shape[0])
+        self.is_sparse = arrays.is_sparse(inside) and transform is None
+        self.row_length = arrays.row_length(inside) if self.is_sparse else self.width + 1
+        if outside is not None and arrays.is_sparse(inside):
+            inside, outside = arrays.stack([inside, outside]), None
+        self.matrix: Matrix = inside
+        self._outside = None if outside is None else arrays.dense(outside)
+        self._transform = transform
+        self._sources: Indices | None = None
+
+    def __getitem__(self, items: Indexer) -> Matrix:
+        """The rows of `items` in float64. Do not write to them: they may be the user's own."""
+        rows = self._read(items if self._sources is None else self._sources[items])
+        return rows if self._transform is None else self._transform(rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the name of a mapped file, and otherwise only the rows in use."""
+        if (file := mapped_file(self.matrix)) is not None:
+            return self.__dict__ | {"matrix": file}
+        if self._sources is None:
+            return self.__dict__
+        return self.__dict__ | {
+            "matrix": self._read(self._sources),
+            "_sources": None,
+            "_outside": None,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if isinstance(self.matrix, MappedFile):
+            self.matrix = self.matrix.open()
+
+    @property
+    def stored(self) -> Array | None:
+        """The collection's rows in place, if BLAS can take them as they are."""
+        is_plain = self._transform is None and self._sources is None and not self.is_sparse
+        return self.matrix if is_plain and self.matrix.dtype in (np.float32, np.float64) else None
+
+    def renumbered(self, items: Indices, size: int) -> Self:
+        """The points whose item t is `items[t]`. The first `size` are their collection."""
+        part = object.__new__(type(self))
+        part.__dict__.update(self.__dict__, size=size, extent=len(items))
+        part._sources = items if self._sources is None else self._sources[items]
+        return part
+
+    def restricted(self, subset: Subset) -> Self:
+        return self.renumbered(subset.items, subset.size)
+
+    def _read(self, items: Indexer) -> Matrix:
+        stored = self.matrix.shape[0]
+        if (
+            self._outside is None
+            or (items.stop if isinstance(items, slice) else items.max(initial=0) + 1) <= stored
+        ):
+            return arrays.take_rows(self.matrix, items).astype(np.float64, copy=False)
+        items = arrays.expand(items)
+        rows = self.matrix[np.minimum(items, stored - 1)].astype(np.float64, copy=False)
+        beyond = items >= stored
+        rows[beyond] = self._outside[items[beyond] - stored]
+        return rows
+
+    def map(self, per_row: Callable[[Matrix], Array], items: Indices | None = None) -> Array:
+        """`per_row` of the given items, or of all, a tile at a time."""
+        width = (
+            4 * self.row_length
+        )  # A float64 tile and its result should fit a float32 tile's cache.
+        if items is None:
+            return map_rows(lambda span: per_row(self[span]), self.extent, width)
+        return map_rows(lambda span: per_row(self[items[span]]), len(items), width)
+
+    def to_singles(self, transform: Callable[[slice], Matrix]) -> Matrix:
+        """A float32 matrix whose rows are `transform(span)`, over the collection only."""
+        if self.is_sparse:
+            return transform(slice(0, self.size)).astype(np.float32)
+        require_memory(
+            8 * self.size * self.width,
+            f"An exact search of {self.size:,} × {self.width:,} features",
+            "Use optimizer: sampled",
+        )
+        singles = np.empty((self.size, self.width), dtype=np.float32)
+
+        def fill(span: slice) -> None:
+            singles[span] = transform(span)
+
+        run_all(fill, row_spans(self.size, self.width))
+        return singles
+
+
+class NamedFeatures(NamedTuple):
+    """A matrix of features, with what a message calls it and its columns."""
+
+    name: str
+    matrix: Matrix
+    column_names: list[str] | None
+
+    def require(self, accepts: Callable[[Array], Array], need: str) -> None:
+        """Refuse the first value that fails `accepts`, saying what is needed."""
+        if (rejected := first_rejected(self.matrix, accepts)) is not None:
+            row, column, value = rejected
+            name = column if self.column_names is None else repr(self.column_names[column])
+            shown = "NaN" if np.isnan(value) else f"{value:g}"
+            raise InputError(f"{self.name}: row {row}, column {name} is {shown}, but {need}.")
+
+
+def first_rejected(
+    matrix: Matrix, accepts: Callable[[Array], Array]
+) -> tuple[int, int, float] | None:
+    """Row, column and value of the first entry that fails `accepts`, which must accept zero."""
+
+    def offenders(span: slice) -> Array:
+        if accepts(arrays.stored_entries(block := matrix[span])).all():
+            return np.empty((0, 2), dtype=np.intp)
+        rows, columns = arrays.map_entries(block, lambda values, _: ~accepts(values)).nonzero()
+        return np.array([[span.start + rows[0], columns[0]]])
+
+    found = map_rows(offenders, matrix.shape[0], arrays.row_length(matrix))
+    if not len(found):
+        return None
+    row, column = found[0].tolist()
+    return row, column, float(matrix[row, column])
+
+
+def distinct_rows(points: Points, items: Indices) -> Indices:
+    """The first of these items that has each row."""
+    return items[np.sort(np.unique(row_keys(points, items, np.asarray), return_index=True)[1])]
+
+
+def row_keys(points: Points, items: Indices | None, store: Callable[[Array], Array]) -> Floats:
+    """A hash of each row as `store` would keep it, the same for equal rows only."""
+    direction = Randomness(0).normal(points.width)
+
+    def keys(rows: Matrix) -> Array:
+        # A matrix product may round equal rows differently, by where they stand in a tile.
+        terms = arrays.map_entries(rows, lambda values, columns: store(values) * direction[columns])
+        return np.asarray(terms.sum(axis=1))
+
+    return points.map(keys, items)

@@ -1,0 +1,1 @@
+"""Collections of items, and reading them from arrays, tables and media."""

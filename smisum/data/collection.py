@@ -1,0 +1,176 @@
+"""A collection of items."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from smisum.core.arrays import Array, Floats, Indices, Matrix, as_indices
+from smisum.core.errors import InputError
+from smisum.core.points import NamedFeatures
+from smisum.data.columns import LABEL_NAMES, Tags, as_text, comparable, find_column, require_column
+from smisum.data.folders import Files
+from smisum.data.medium import Medium, Provenance
+from smisum.data.source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collection:
+    """Items with their features, ids and metadata, row for row."""
+
+    name: str
+    """What messages call it."""
+    features: Matrix
+    """Items × features, as they were given."""
+    feature_names: list[str] | None = None
+    vector_column: str | None = None
+    """The one column of a table that holds all the features."""
+    has_header: bool = True
+    """False for a table whose column names are only their positions."""
+    metadata: dict[str, Array] = field(default_factory=dict)
+    """Every column that is not a feature, the ids and tags included."""
+    id_column: str | None = None
+    tags_column: str | None = None
+    features_are_tags: bool = False
+    lines: Callable[[Sequence[int]], str] | None = None
+    """For a text table: its header and the given rows, as they were written."""
+    medium: Medium | None = None
+    """The originals, if the items are of a medium."""
+    provenance: Provenance | None = None
+    """What made the features, if smisum did."""
+    skipped: "Collection | None" = None
+    """The items of the medium that could not be read."""
+    failures: Mapping[str, str] = field(default_factory=dict)
+    """Why each item that this run tried could not be read, by its id."""
+    notes: tuple[str, ...] = ()
+    """They name no item."""
+    source: Source | None = None
+    stamp: str | None = None
+    """Of a file that is read again as the run goes on."""
+
+    def __len__(self) -> int:
+        return int(self.features.shape[0])
+
+    @cached_property
+    def ids(self) -> list[str] | None:
+        return None if self.id_column is None else as_text(self.metadata[self.id_column])
+
+    @cached_property
+    def row_of_id(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.ids or ())}
+
+    @cached_property
+    def tags(self) -> Tags | None:
+        return None if self.tags_column is None else Tags(self.metadata[self.tags_column])
+
+    @property
+    def files(self) -> Files | None:
+        return None if self.medium is None else self.medium.files
+
+    @property
+    def noun(self) -> str:
+        """What a message calls one item."""
+        return "item" if self.medium is None else self.medium.noun
+
+    @property
+    def loaded(self) -> "Collection":
+        """The collection with all that finding copies needs read from its medium's files."""
+        if self.medium is None or self.medium.loaded is self.medium:
+            return self
+        return replace(self, medium=self.medium.loaded)
+
+    @property
+    def feature_columns(self) -> list[str] | None:
+        return self.feature_names if self.vector_column is None else [self.vector_column]
+
+    @property
+    def label_column(self) -> str | None:
+        return next(filter(None, (find_column(name, self.metadata) for name in LABEL_NAMES)), None)
+
+    @property
+    def naming_notes(self) -> list[str]:
+        """Every note, with the names of the items that were skipped."""
+        return [*(f"Skipped {name}: {why}." for name, why in self.failures.items()), *self.notes]
+
+    def require_unchanged(self) -> None:
+        if self.stamp is not None and self.source is not None and self.stamp != self.source.stamp():
+            raise InputError(f"{self.name}: it changed during the run. Run again once it is saved.")
+
+    def row_of(self, name: str) -> int | None:
+        """The row with this id, or of the file at this path."""
+        row = self.row_of_id.get(name)
+        return self.files.row_of(name) if row is None and self.files and name else row
+
+    def listed_names(self, rows: Sequence[int]) -> list[str]:
+        """What to print for other programs: paths, or else ids, or else indices."""
+        if self.files is not None:
+            return [self.files.usable_path(row) for row in rows]
+        return [str(row) if self.ids is None else self.ids[row] for row in rows]
+
+    def ids_of(self, rows: Indices) -> list[str] | None:
+        return None if self.ids is None else [self.ids[row] for row in rows]
+
+    def column(self, name: str, place: str) -> Array:
+        features = [] if self.features_are_tags else self.feature_names or []
+        if not self.metadata and not features:
+            raise InputError(
+                f"{place}: {self.name} has no column {name!r}. Add a metadata file that does."
+            )
+        found = require_column(name, [*self.metadata, *features], place)
+        return (
+            self.metadata[found]
+            if found in self.metadata
+            else self.features[:, features.index(found)]
+        )
+
+    def codes(self, name: str, place: str) -> tuple[Indices, list[str]]:
+        """A number for each row's value in a column, and the values in the order first seen."""
+        cells = as_text(self.column(name, place))
+        if find_column(name, self.metadata) != self.id_column or self.id_column is None:
+            forms = {cell: comparable(cell) for cell in set(cells)}
+            cells = [forms[cell] for cell in cells]
+        if "" in cells:
+            raise InputError(
+                f"{place}: row {cells.index('')}, column {name!r} is empty. Give it a value."
+            )
+        numbers: dict[str, int] = {}
+        return as_indices(numbers.setdefault(cell, len(numbers)) for cell in cells), list(numbers)
+
+    def numbers(self, name: str, place: str) -> Floats:
+        column = self.column(name, place)
+        numbers = column.astype(float) if column.dtype.kind in "biuf" else _parse_numbers(column)
+        if len(bad := np.flatnonzero(~np.isfinite(numbers))):
+            raise InputError(
+                f"{place}: row {bad[0]}, column {name!r} is {str(column[bad[0]])!r}. "
+                "Give every row a number."
+            )
+        return numbers
+
+    @property
+    def named_features(self) -> NamedFeatures:
+        return NamedFeatures(self.name, self.features, self.feature_names)
+
+    def require_same_items(self, other: "Collection", place: str) -> None:
+        """Refuse a file that is meant to describe `other`'s items, row for row, and does not."""
+        if len(self) != len(other):
+            raise InputError(
+                f"{place}: {self.name} has {len(self):,} rows, and {other.name} has "
+                f"{len(other):,} items. Give one row for each item."
+            )
+        if self.ids is not None and other.ids is not None and self.ids != other.ids:
+            row = next(row for row, name in enumerate(self.ids) if name != other.ids[row])
+            raise InputError(
+                f"{place}: row {row} of {self.name} has another id than that row of "
+                f"{other.name}. List the same items in the same order."
+            )
+
+
+def _parse_numbers(column: Array) -> Floats:
+    def parse(cell: object) -> float:
+        try:
+            return float(str(cell))
+        except ValueError:
+            return np.nan
+
+    return np.array([parse(cell) for cell in column])

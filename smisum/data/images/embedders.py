@@ -1,0 +1,213 @@
+"""What turns pictures into features: the built-in descriptor, or a pretrained network."""
+
+import hashlib
+import re
+import threading
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from smisum.core.arrays import Array, Singles
+from smisum.core.errors import InputError, listing
+from smisum.data.folders import stamp
+from smisum.data.medium import Provenance
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+# No code and no pickled weights are fetched or run.
+_FILES = ("config.json", "preprocessor_config.json", "*.safetensors", "*.safetensors.index.json")
+
+
+# Weights that no feature depends on, and that a checkpoint for another task often lacks.
+_UNUSED = re.compile(r"^pooler\.|mask_token$|num_batches_tracked$|^text_|^logit_")
+SIDE = 64
+_ORIENTATIONS = 8
+_LEVELS = 4
+_OPPONENTS = np.array([[0.299, 0.5, 0.25], [0.587, -0.5, 0.25], [0.114, 0, -0.5]], np.float32)
+
+
+class Embedder(Protocol):
+    @property
+    def provenance(self) -> Provenance: ...
+
+    @property
+    def side(self) -> int:
+        """The fewest pixels that it needs on a picture's shorter side."""
+
+    def __call__(self, images: Sequence["Image"]) -> Singles: ...
+
+
+class BuiltIn:
+    provenance = Provenance("descriptor-1")
+    side = 2 * SIDE
+
+    def __call__(self, images: Sequence["Image"]) -> Singles:
+        shape = SIDE, SIDE
+        return describe(np.array([np.asarray(image.resize(shape)) for image in images]))
+
+
+def embedder_for(model: str | None) -> Embedder:
+    if model is None:
+        return BuiltIn()
+
+    return network(model)
+
+
+def network(model: str) -> "Network":
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise InputError(
+            "model: it needs PyTorch and Transformers. Install smisum's `models` extra."
+        )
+    folder = Path(model) if Path(model).is_dir() else _downloaded(model)
+    if not any(folder.glob("*.safetensors")):
+        raise InputError(f"model: {model} has no .safetensors weights. Use a model that has.")
+    files = sorted(path for pattern in _FILES for path in folder.glob(pattern))
+    return _network(model, tuple(files), tuple(map(stamp, files)))
+
+
+class Network:
+    side = 256
+
+    def __init__(self, model: str, files: Sequence[Path]) -> None:
+        self._folder, self._lock = files[0].parent, threading.Lock()
+        digest = hashlib.sha256()
+        for path in files:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        self.provenance = Provenance(digest.hexdigest()[:16], model)
+
+    def __call__(self, images: Sequence[Any]) -> Singles:
+        # PyTorch uses every core itself, while other threads decode the next batch.
+        with self._lock:
+            processor, model = self._loaded
+            with import_module("torch").inference_mode():
+                pixels = processor(images=list(images), return_tensors="pt")["pixel_values"]
+                return np.asarray(_summary_vectors(model, pixels), dtype=np.float32)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        library = import_module("transformers")
+        library.logging.set_verbosity_error()
+        library.logging.disable_progress_bar()
+        loaders = import_module("transformers.models.auto.image_processing_auto")
+        options = {"trust_remote_code": False}
+        try:
+            processor = loaders.AutoImageProcessor.from_pretrained(self._folder, **options)
+            config = library.AutoConfig.from_pretrained(self._folder, **options)
+            if hasattr(config, "mask_ratio"):  # A masked autoencoder would hide patches at random.
+                config.mask_ratio = 0.0
+            model, loaded = library.AutoModel.from_pretrained(
+                self._folder,
+                config=config,
+                use_safetensors=True,
+                output_loading_info=True,
+                **options,
+            )
+        except Exception as error:  # Each layer of the loader has errors of its own.
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"model: {self.provenance.model} cannot be loaded as an image model ({reason})."
+            ) from error
+        if missing := sorted(key for key in loaded["missing_keys"] if not _UNUSED.search(key)):
+            raise InputError(
+                f"model: {self.provenance.model} lacks the weights {listing(missing, 3)}, so its "
+                "features would be random. Use a whole checkpoint."
+            )
+        return processor, model.float().eval()
+
+
+@lru_cache(maxsize=2)
+def _network(model: str, files: tuple[Path, ...], stamps: tuple[str, ...]) -> Network:
+    return Network(model, files)
+
+
+def _downloaded(model: str) -> Path:
+    """A copy that is here already is used as it is, so that features stay comparable."""
+    hub = import_module("huggingface_hub")
+    try:
+        for weights in "model.safetensors", "model.safetensors.index.json":
+            paths = [hub.try_to_load_from_cache(model, name) for name in (weights, *_FILES[:2])]
+            if all(isinstance(path, str) for path in paths):
+                return Path(paths[0]).parent
+        return Path(hub.snapshot_download(model, allow_patterns=_FILES))
+    except Exception as error:  # The client has errors of its own, and lets others through.
+        raise InputError(
+            f"model: {model} is not a folder, and the Hugging Face hub did not give it "
+            f"({type(error).__name__}). Check the name and the connection."
+        ) from error
+
+
+def _summary_vectors(model: Any, pixels: Any) -> Any:
+    """Not the pooling layer's output: a classifier's checkpoint leaves that layer random."""
+    if hasattr(model, "get_image_features"):
+        features = model.get_image_features(pixel_values=pixels)
+        return getattr(features, "pooler_output", features)
+    states = model(pixel_values=pixels).last_hidden_state
+    if states.ndim == 4:
+        return states.mean(dim=(2, 3))
+    has_class_token = any("cls_token" in name for name, _ in model.named_parameters())
+    return states[:, 0] if has_class_token else states.mean(dim=1)
+
+
+def describe(pixels: Array) -> Singles:
+    """From images × 64 × 64 × RGB bytes. Each part has a mean near 0 and a length of at most 1."""
+    colours = pixels.astype(np.float32) / 255
+    light = colours @ _OPPONENTS[:, 0]
+    coarse = pooled(colours, 16)
+    opponents = coarse @ _OPPONENTS
+    fine_edges, coarse_edges = _edges(light), _edges(pooled(light, 32))
+    # The weight of each part, and the length below which it is too faint to stand for much.
+    parts = [
+        (_centred(np.sqrt(_histogram(coarse))), 1.0, 0.1),
+        (pooled(opponents[..., 1:], 4), 0.6, 0.2),
+        (_centred(pooled(opponents[..., 0], 8)), 0.8, 0.3),
+        (_centred(np.sqrt(coarse_edges)), 1.0, 0.1),
+        (_centred(np.sqrt(pooled(fine_edges, 2))), 0.5, 0.05),
+    ]
+    rows = [(part.reshape(len(pixels), -1), weight, faint) for part, weight, faint in parts]
+    scaled = [
+        part * weight / np.hypot(np.linalg.norm(part, axis=1, keepdims=True), faint)
+        for part, weight, faint in rows
+    ]
+    return np.hstack(scaled).astype(np.float32)
+
+
+def pooled(images: Array, side: int) -> Array:
+    """Means over squares, down to `side` × `side`. Sums of strided views are the fast way."""
+    while images.shape[1] > side:
+        rows = images[:, ::2] + images[:, 1::2]
+        images = (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
+    return images
+
+
+def _centred(part: Array) -> Array:
+    return np.asarray(part - part.mean(axis=tuple(range(1, part.ndim)), keepdims=True))
+
+
+def _histogram(colours: Array) -> Array:
+    """Each pixel is shared between its nearest bins, so that a slight change stays slight."""
+    levels = colours.reshape(len(colours), -1, 3, 1) * (_LEVELS - 1)
+    shares = (1 - abs(levels - np.arange(_LEVELS, dtype=np.float32))).clip(0)
+    pairs = (shares[:, :, 0, :, None] * shares[:, :, 1, None, :]).reshape(*shares.shape[:2], -1)
+    return np.asarray(pairs.mT @ shares[:, :, 2] / shares.shape[1])
+
+
+def _edges(light: Array) -> Array:
+    """Images × 4 × 4 × orientations: the mean strength of the edges, shared likewise."""
+    count, side = light.shape[:2]
+    down, across = np.gradient(light, axis=(1, 2))
+    strengths = np.sqrt(down**2 + across**2)
+    turns = np.arctan2(down, across) * np.float32(_ORIENTATIONS / np.pi) + _ORIENTATIONS
+    lower, bands = turns.astype(np.intp), np.arange(side) * 4 // side
+    cells = (16 * np.arange(count)[:, None, None] + 4 * bands[:, None] + bands) * _ORIENTATIONS
+    upper_part = strengths * (turns - np.floor(turns))
+    totals = sum(
+        np.bincount((cells + (bins & (_ORIENTATIONS - 1))).ravel(), part.ravel(), 128 * count)
+        for bins, part in ((lower, strengths - upper_part), (lower + 1, upper_part))
+    )
+    return np.reshape(totals / (side // 4) ** 2, (count, 4, 4, _ORIENTATIONS))

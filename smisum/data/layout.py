@@ -1,0 +1,230 @@
+"""How a text table is laid out: its delimiter, decimal mark, header and first row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise, takewhile
+from typing import NamedTuple
+
+from smisum.core.errors import InputError
+from smisum.data.columns import Roles
+from smisum.data.source import Content
+
+# In order of preference: commas also occur in decimals, and spaces in anything.
+_DELIMITERS = ("\t", ";", ",", "|", " ")
+_SAMPLED_RECORDS = 50
+
+_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"[-+]?\d+")
+_PADDED = re.compile(r"0\d+")
+_MAY_GROUP_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+class Record(NamedTuple):
+    text: str
+    """As written, with its line ending."""
+    cells: list[str]
+    line: int
+    """Where it starts, from 0."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    decimal: str
+    names: list[str]
+    """Positions from 0 if there is no header. An unnamed column has an empty name."""
+    header: Record | None
+    first_line: int
+    is_padded: bool
+    """Whether spaces come before cells."""
+
+
+def records(data: Content, delimiter: str) -> Iterator[Record]:
+    """The table's records, without blank ones. A quoted cell may span lines."""
+    consumed: list[str] = []
+
+    def lines() -> Iterator[str]:
+        with data.text() as stream:
+            for line in stream:
+                consumed.append(line)
+                yield line.strip() if delimiter == " " else line
+
+    line = 0
+    for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+        if any(stripped := [cell.strip() for cell in cells]):
+            yield Record("".join(consumed), stripped, line)
+        line += len(consumed)
+        consumed.clear()
+
+
+def detect_layout(data: Content, name: str, roles: Roles) -> Layout:
+    delimiter, sample = _choose_delimiter(data, roles)
+    if not sample:
+        raise InputError(f"{name}: the file is empty. Give one row for each item.")
+    is_padded = any(x.text.startswith(" ") or f"{delimiter} " in x.text for x in sample)
+    width = _usual_width(sample)
+    may_lack_one = _has_unnamed_column([record for record in sample if len(record.cells) == width])
+    titles = list(takewhile(lambda record: _is_title(record, width, may_lack_one), sample[:-1]))
+    first, *body = sample[len(titles) :]
+    if len(body) > 1 and _groups_columns(first, body[0], roles):
+        first, *body = body
+    has_header = roles.columns.header
+    if has_header is None:
+        has_header = _is_header(first, body, width, roles, name)
+    if not has_header:
+        # What was skipped may be the header after all, above rows of another width.
+        is_named = (
+            titles and not titles[-1].text.startswith("#") and all(titles[-1].cells[1:] or [""])
+        )
+        if is_named and delimiter != " ":
+            raise wrong_width(name, first, len(titles[-1].cells))
+        names = [str(position) for position in range(width)]
+        firsts = [record.cells[0] for record in (first, *body)]
+        if width > 1 and all(map(str.isdecimal, firsts)) and any(map(_PADDED.fullmatch, firsts)):
+            names[0] = ""  # Nobody writes a measurement as 007.
+        return Layout(
+            delimiter, _decimal_mark(sample, delimiter), names, None, first.line, is_padded
+        )
+    if not body:
+        raise InputError(f"{name}: there is a header and no rows. Give one row for each item.")
+    names = _column_names(first, body, width)
+    ids_at = [at for at, column in enumerate(names) if column.casefold() == roles.id.casefold()]
+    return Layout(
+        delimiter, _decimal_mark(body, delimiter, ids_at), names, first, body[0].line, is_padded
+    )
+
+
+def wrong_width(name: str, record: Record, width: int) -> InputError:
+    return InputError(
+        f"{name}: line {record.line + 1} has {len(record.cells)} cells where {width} are expected. "
+        "The file may be cut short; mend or remove that line."
+    )
+
+
+def _choose_delimiter(data: Content, roles: Roles) -> tuple[str, list[Record]]:
+    """The one whose records agree best in width; a comma if none splits anything."""
+    samples = {}
+    for delimiter in _DELIMITERS:
+        try:
+            samples[delimiter] = list(islice(records(data, delimiter), _SAMPLED_RECORDS))
+        except csv.Error:
+            samples[delimiter] = []
+
+    def agreement(delimiter: str) -> float:
+        sample = samples[delimiter]
+        if not sample or (width := _usual_width(sample)) == 1:
+            return 0
+        # A lone known name heads one column, whatever its cells hold.
+        if len(first := sample[0].cells) == 1 and first[0].casefold() in roles.never_features():
+            return 0
+        if delimiter == " " and not any(map(_NUMBER.fullmatch, sample[-1].cells)):
+            return 0
+        return sum(len(record.cells) == width for record in sample) / len(sample)
+
+    best = max(_DELIMITERS, key=agreement)
+    best = best if agreement(best) else ","
+    return best, samples[best]
+
+
+def _usual_width(sample: list[Record]) -> int:
+    return Counter(len(record.cells) for record in sample).most_common(1)[0][0]
+
+
+def _header_cells(record: Record) -> list[str]:
+    """Without the `#` that `numpy.savetxt` puts before a header."""
+    first, *rest = record.cells
+    if first == "#" and record.text.startswith("# "):
+        return rest
+    return [first.removeprefix("# "), *rest]
+
+
+def _has_unnamed_column(rows: list[Record]) -> bool:
+    """R leaves its row names out of the header, and a trailing delimiter makes an empty column."""
+    firsts = [row.cells[0] for row in rows]
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in firsts)
+    are_names = len(set(firsts)) == len(firsts) and 2 * numbers < len(firsts)
+    are_row_numbers = firsts[:2] in (["0", "1"], ["1", "2"]) and all(map(str.isdecimal, firsts))
+    return are_names or are_row_numbers or not any(row.cells[-1] for row in rows)
+
+
+def _is_title(record: Record, width: int, may_lack_one: bool) -> bool:
+    cells = _header_cells(record)
+    if cells and all(_NUMBER.fullmatch(cell) for cell in cells if cell):
+        return False
+    fits = len(cells) == width or (may_lack_one and len(cells) == width - 1 > 1)
+    return not fits or (width > 1 and not any(cells[1:]))
+
+
+def _groups_columns(top: Record, below: Record, roles: Roles) -> bool:
+    """Whether this is the upper line of a two-line header."""
+    above, names = ({cell.casefold() for cell in record.cells} for record in (top, below))
+    is_text = not any(map(_NUMBER.fullmatch, names))
+    return is_text and roles.id.casefold() in names and above.isdisjoint(roles.never_features())
+
+
+def _is_header(first: Record, body: list[Record], width: int, roles: Roles, name: str) -> bool:
+    cells = _column_names(first, body, width)
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    whole, words_in_it = all(map(_WHOLE_NUMBER.fullmatch, numbers)), {*cells} - {*numbers}
+    # A word such as `target` that comes again below is a value, not a column's name.
+    names = words_in_it - {cell for record in body for cell in record.cells} if numbers else cells
+    if not numbers or not roles.never_features().isdisjoint(cell.casefold() for cell in names):
+        return True
+    # Compare the first row with the numeric columns below it.
+    columns = zip(*(record.cells for record in body if len(record.cells) == width), strict=True)
+    numeric = [
+        (cell, column)
+        for cell, column in zip(cells, columns, strict=False)
+        if cell and 2 * sum(bool(_NUMBER.fullmatch(below)) for below in column) > len(column)
+    ]
+    words = sum(not _NUMBER.fullmatch(cell) for cell, _ in numeric)
+    if not whole or not numeric:
+        return 2 * words > len(numeric)
+    if not all(int(after) == int(before) + 1 for before, after in pairwise(numbers)):
+        return words > 0 and 2 * words >= len(numeric)
+    whole_below = all(
+        _WHOLE_NUMBER.fullmatch(cell)
+        for top, column in numeric
+        if top in numbers
+        for cell in column
+    )
+    return words > 0 or _is_numbered_header(cells, numbers, whole_below, name)
+
+
+def _is_numbered_header(cells: list[str], numbers: list[str], whole_below: bool, name: str) -> bool:
+    """Whether consecutive whole numbers, such as pandas' 0,1,2, name the columns."""
+    from_zero = numbers[0] == "0"
+    if len(numbers) == 1 and not from_zero:
+        return False
+    if not whole_below or (from_zero and (len(numbers) > 3 or not cells[0])):
+        return True
+    if len(numbers) == 1 or (not from_zero and len(numbers) == len(cells)):
+        return False
+    raise InputError(
+        f"{name}: the first line ({', '.join(cells[:5])}) could be a header or an item. "
+        "Set columns.header to true or false."
+    )
+
+
+def _column_names(header: Record, body: list[Record], width: int) -> list[str]:
+    names = _header_cells(header)
+    if len(names) != width - 1:
+        return names
+    ends_in_delimiter = not any(record.cells[-1] for record in body)
+    return [*names, ""] if ends_in_delimiter else ["", *names]
+
+
+def _decimal_mark(body: list[Record], delimiter: str, ids_at: Container[int] = ()) -> str:
+    if not any("," in cell for record in body for cell in record.cells):
+        return "."
+    cells = (cell for record in body for at, cell in enumerate(record.cells) if at not in ids_at)
+    numbers = list(filter(_NUMBER.fullmatch, cells))
+    commas = [number for number in numbers if "," in number]
+    if len(commas) <= sum("." in number for number in numbers):
+        return "."
+    # 1,234 could be either. Only semicolons between the cells settle that.
+    certain = delimiter == ";" or not all(map(_MAY_GROUP_THOUSANDS.fullmatch, commas))
+    return "," if certain else "."

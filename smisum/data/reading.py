@@ -1,0 +1,335 @@
+"""From a source to a checked collection, or to outside items in the columns of one."""
+
+import re
+from dataclasses import replace
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+import numpy as np
+
+from smisum.core.arrays import Indices
+from smisum.core.device import require_memory
+from smisum.core.errors import InputError, counted, listing
+from smisum.core.points import mapped_file
+from smisum.data.array_files import from_array
+from smisum.data.collection import Collection
+from smisum.data.columns import Columns, Roles, Tags, as_text, find_column, require_column
+from smisum.data.embedded import as_collection, medium_of
+from smisum.data.medium import EmbedOptions, Medium
+from smisum.data.source import Content, Source
+
+LARGEST_VALUE = 1e30
+"""Float32 tiles must hold sums of such values."""
+
+_SAVED_INDEX = "Unnamed: 0"
+
+
+class _Format(NamedTuple):
+    """A kind of file, told by its content so that standard input is read like any other."""
+
+    reader: str
+    """`module:function`, imported on first use. It takes the content, its name and the roles."""
+    beginning: bytes
+    """A pattern that the first bytes match."""
+    suffixes: tuple[str, ...]
+    is_text: bool = False
+    """Then the suffix alone is enough. Other content under a binary format's suffix is refused."""
+    is_read_in_place: bool = False
+
+
+_FORMATS = (
+    _Format("array_files:read_npy", rb"\x93NUMPY", (".npy",), is_read_in_place=True),
+    _Format("array_files:read_npz", rb"PK\x03\x04", (".npz",)),
+    _Format("typed_tables:read_parquet", rb"(?s)PAR1.*\0", (".parquet",)),
+    _Format(
+        "typed_tables:read_json_lines",
+        rb'(\xef\xbb\xbf)?\s*\{\s*"',
+        (".jsonl", ".ndjson", ".json"),
+        is_text=True,
+    ),
+    _Format("text_tables:read_table", rb"", (), is_text=True),
+)
+"""The first that fits a file reads it. Anything else is a delimited table."""
+
+
+def read_collection(
+    source: Source,
+    roles: Roles = Roles(),
+    metadata: Source | None = None,
+    options: EmbedOptions = EmbedOptions(),
+) -> Collection:
+    stamp = source.stamp()
+    if (medium := medium_of(source)) is None:
+        collection = _identified(_read(source, roles), roles)
+    else:
+        collection = _identified(as_collection(medium.embed(source, options), source.name), roles)
+    is_read_again = collection.lines is not None or mapped_file(collection.features) is not None
+    collection = replace(collection, source=source, stamp=stamp if is_read_again else None)
+    if metadata is not None:
+        metadata_roles = Roles(Columns(id=roles.columns.id, tags=roles.columns.tags), (), False)
+        collection = _joined(collection, _identified(_read(metadata, metadata_roles), roles))
+    for key, column in ("id", roles.columns.id), ("tags", roles.columns.tags):
+        if column is not None and not (key == "id" and collection.files):
+            require_column(column, collection.metadata, f"{collection.name}: columns.{key}")
+    if roles.columns.features == []:
+        collection = replace(collection, features=collection.features[:, :0])
+    elif roles.columns.features and collection.feature_columns is None:
+        raise InputError(
+            f"columns.features: {collection.name} has no named columns. Remove the key."
+        )
+    if not collection.features.shape[1] and collection.tags is not None:
+        names = collection.tags.names
+        features = collection.tags.matrix(names)
+        collection = replace(
+            collection, features=features, feature_names=names, features_are_tags=True
+        )
+    _check(collection)
+    return collection
+
+
+def may_be_table(source: Source) -> bool:
+    """Whether a source could have named columns, as far as can be told without reading it."""
+    if source.path is not None:
+        return source.path.suffix.lower() not in (".npy", ".npz") and not medium_of(source)
+    return source.data is None or hasattr(source.data, "keys")
+
+
+def _read(source: Source, roles: Roles) -> Collection:
+    name = source.name
+    if hasattr(source.data, "iloc"):
+        from smisum.data.frames import from_frame
+
+        frame = source.data if source.data.ndim == 2 else source.data.to_frame()
+        return from_frame(frame, name, roles)
+    if isinstance(source.data, dict):
+        return _read(Source(source.key, data=_to_frame(source.data, name)), roles)
+    if source.data is not None:
+        return from_array(source.data, name)
+    kind = _format_of(content := Content.of(source))
+    if not kind.is_read_in_place:
+        way_out = "Save it as .npy, which is read in place"
+        require_memory(3 * content.size, f"Reading {name}", way_out)
+    collection: Collection = resolve_name(f"{__package__}.{kind.reader}")(content, name, roles)
+    return collection
+
+
+def _format_of(content: Content) -> _Format:
+    # The suffix before a last one such as .gz counts for text.
+    name, path = content.source.name, content.source.path
+    suffixes = [] if path is None else [suffix.lower() for suffix in path.suffixes[-2:]]
+    fitting = next(
+        kind
+        for kind in _FORMATS
+        if re.match(kind.beginning, content.head)
+        or (kind.is_text and {*suffixes} & {*kind.suffixes})
+    )
+    binary = {suffix for kind in _FORMATS if not kind.is_text for suffix in kind.suffixes}
+    if fitting.is_text and binary & {*suffixes[-1:]}:
+        raise InputError(
+            f"{name}: it is not what its suffix says, or it is cut short. Save it again."
+        )
+    return fitting
+
+
+def _to_frame(columns: dict[str, object], name: str) -> object:
+    import pandas as pd
+
+    try:
+        return pd.DataFrame(columns)
+    except ValueError:
+        raise InputError(f"{name}: give a list for each column, all of one length.") from None
+
+
+def _identified(collection: Collection, roles: Roles) -> Collection:
+    return replace(
+        collection,
+        id_column=find_column(roles.id, collection.metadata) or collection.id_column,
+        tags_column=find_column(roles.tags, collection.metadata),
+    )
+
+
+def _check(collection: Collection) -> None:
+    name = collection.name
+    if not len(collection):
+        raise InputError(f"{name}: there are no items. Give one row for each item.")
+    if not collection.features.shape[1]:
+        raise InputError(f"{name}: there are no features. Give numeric columns, or a tags column.")
+    if collection.features.dtype.kind == "f":
+        collection.named_features.require(
+            lambda values: abs(values) <= np.float32(LARGEST_VALUE),
+            f"features must be finite numbers within ±{LARGEST_VALUE:g}. Mend or remove that row",
+        )
+    if (ids := collection.ids) is None:
+        return
+    distinct = set(ids)
+    if "" in distinct:
+        raise InputError(f"{name}: row {ids.index('')} has no id. Give every item one.")
+    if len(distinct) < len(ids):
+        rows = collection.row_of_id
+        row = next(row for row, item in enumerate(ids) if rows[item] != row)
+        raise InputError(
+            f"{name}: rows {row} and {rows[ids[row]]} both have the id {ids[row]!r}. "
+            "Give each item its own."
+        )
+
+
+def _joined(collection: Collection, extra: Collection) -> Collection:
+    if not extra.metadata:
+        raise InputError(
+            f"metadata: {extra.name} has no named columns. Give a table with a header."
+        )
+    if collection.files is not None:
+        return _by_path(collection, extra)
+    extra.require_same_items(collection, "metadata")
+    ours, theirs = (as_text(x.metadata.get(_SAVED_INDEX, np.zeros(0))) for x in (collection, extra))
+    if ours != theirs and sorted(ours) == sorted(theirs):
+        raise InputError(
+            f"metadata: the saved index of {extra.name} is in another order than that of "
+            f"{collection.name}. Sort both alike, or save them with no index."
+        )
+    return replace(
+        collection,
+        metadata=collection.metadata | extra.metadata,
+        id_column=extra.id_column or collection.id_column,
+        tags_column=extra.tags_column or collection.tags_column,
+    )
+
+
+def _by_path(collection: Collection, extra: Collection) -> Collection:
+    """A folder has no order that a table could be expected to keep."""
+    if extra.ids is None:
+        raise InputError(
+            f"metadata: {extra.name} needs the {collection.noun}s' paths in a column called id, or "
+            "named in columns.id."
+        )
+    sources, skipped = _sources(collection, extra), collection.skipped
+    if len(missing := np.flatnonzero(sources < 0)):
+        raise InputError(
+            f"metadata: {extra.name} has no row for {len(missing):,} of the {collection.noun}s, "
+            f"such as {(collection.ids or [])[missing[0]]}. Give each a row."
+        )
+    skipped = _with_rows(skipped, extra, _sources(skipped, extra)) if skipped else None
+    return replace(_with_rows(collection, extra, sources), skipped=skipped)
+
+
+def _sources(collection: Collection, extra: Collection) -> Indices:
+    """The table's row for each file, or −1."""
+    sources = np.full(len(collection), -1)
+    for source, name in enumerate(extra.ids or ()):
+        if (row := collection.row_of(name)) is not None:
+            if sources[row] >= 0:
+                raise InputError(f"metadata: {extra.name} has two rows for {name}. Keep one.")
+            sources[row] = source
+    return sources
+
+
+def _with_rows(collection: Collection, extra: Collection, sources: Indices) -> Collection:
+    columns = {
+        name: np.append(column.astype(object), "")[sources]
+        for name, column in extra.metadata.items()
+        if name not in (extra.id_column, collection.id_column)
+    }
+    return replace(
+        collection, metadata=collection.metadata | columns, tags_column=extra.tags_column
+    )
+
+
+def read_outside(source: Source, collection: Collection, header: bool | None) -> Collection:
+    """A table's columns are matched by name, so it may have more of them, in any order."""
+    if source.path is not None and source.path.suffix.lower() == ".json":
+        raise _not_features(source)
+    if medium := medium_of(source):
+        return _embedded_alike(source, medium, collection)
+    if collection.features_are_tags:
+        columns = Columns(features=[], tags=collection.tags_column)
+        items, names = read_collection(source, Roles(columns)), collection.feature_names or []
+        assert items.tags is not None
+        return replace(items, features=items.tags.matrix(names), feature_names=names)
+    # What is metadata in the collection is not a feature here either.
+    reserved = tuple(collection.metadata) if collection.has_header else ()
+    items = read_collection(source, Roles(Columns(header=header), reserved))
+    _require_one_embedder(items, collection, source.key)
+    if items.skipped and source.key.startswith("private"):
+        raise InputError(
+            f"{source.key}: {items.name} lacks {counted(len(items.skipped), items.noun)} that "
+            "could not be read. Mend or remove them, and embed the folder again."
+        )
+    if items.features_are_tags:
+        raise InputError(f"{source.key}: {items.name} has only tags. Give the same features.")
+    if _have_same_names(items, collection):
+        return _by_name(items, collection.feature_names or [], source.key)
+    width = collection.features.shape[1]
+    is_list = items.lines is not None and items.features.shape[1] == 1 < width
+    if is_list and items.features.dtype.kind == "i":
+        raise _not_features(source)
+    if items.features.shape == (width, 1) and not (items.feature_names and items.has_header):
+        return Collection(name=items.name, features=items.features.T, source=source)  # One vector.
+    if items.features.shape[1] != width:
+        raise InputError(
+            f"{source.key}: {items.name} has {counted(items.features.shape[1], 'feature')} a row, "
+            f"and {collection.name} has {width:,}. Make both in the same way."
+        )
+    return items
+
+
+def ids_of_outside(items: Collection, collection: Collection) -> list[str]:
+    """From their column that has the name of the collection's ids, or else their own ids."""
+    column = find_column(collection.id_column or "", items.metadata)
+    return (items.ids or []) if column is None else as_text(items.metadata[column])
+
+
+def tagged_item(tags: list[str], collection: Collection) -> Collection:
+    """One item that has exactly these tags."""
+    names = collection.feature_names or []
+    return Collection(name="query.tags", features=Tags([tags]).matrix(names), feature_names=names)
+
+
+def _embedded_alike(source: Source, medium: type[Medium], collection: Collection) -> Collection:
+    if collection.provenance is None:
+        raise InputError(
+            f"{source.key}: {source.name} holds {medium.noun}s, and what made the features in "
+            f"{collection.name} is not known. Give features made the same way, or make both with "
+            "`smisum embed`."
+        )
+    options = EmbedOptions(collection.provenance.model, is_private=source.key.startswith("private"))
+    items = read_collection(source, options=options)
+    _require_one_embedder(items, collection, source.key)
+    return items
+
+
+def _require_one_embedder(items: Collection, collection: Collection, key: str) -> None:
+    ours, theirs = collection.provenance, items.provenance
+    if ours and theirs and ours.signature != theirs.signature:
+        raise InputError(
+            f"{key}: {items.name} is embedded by {theirs}, and {collection.name} by {ours}. Embed "
+            "both in the same way."
+        )
+
+
+def _not_features(source: Source) -> InputError:
+    return InputError(
+        f"{source.key}: {source.name} looks like a list of picks, not like features. Write "
+        "selection=FILE in a flag, or {selection: FILE} in a spec."
+    )
+
+
+def _have_same_names(items: Collection, collection: Collection) -> bool:
+    """Positions serve as names only where both tables have the same columns."""
+    if items.feature_names is None or collection.feature_names is None:
+        return False
+    if items.has_header or collection.has_header:
+        return items.has_header and collection.has_header
+    needed = {*collection.feature_names}
+    return needed <= {*items.feature_names} <= needed | {*collection.metadata}
+
+
+def _by_name(items: Collection, names: list[str], key: str) -> Collection:
+    positions = {name: at for at, name in enumerate(items.feature_names or ())}
+    found = {name: find_column(name, positions) for name in names}
+    if missing := [name for name, match in found.items() if match is None]:
+        raise InputError(
+            f"{key}: {items.name} lacks the feature columns {listing(missing, 5)}. "
+            "Give it the collection's columns."
+        )
+    order = [positions[match] for match in found.values() if match is not None]
+    return replace(items, features=items.features[:, order], feature_names=names)

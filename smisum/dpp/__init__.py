@@ -1,1 +1,0 @@
-"""Determinantal point processes: exact draws, their probabilities, and the softmax extension."""

@@ -1,1 +1,0 @@
-"""Scores of a summary that do not depend on the objective that chose it."""

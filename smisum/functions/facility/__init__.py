@@ -1,1 +1,0 @@
-"""What facility location offers beyond gains: cells, chains and a dual bound."""

@@ -1,1 +1,0 @@
-"""From image files to features. Pillow and PyTorch are imported only for what is not cached."""

@@ -1,0 +1,185 @@
+"""Kernels that are computed from features: what they share, cosine and the dot product."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from smisum.core import arrays
+from smisum.core.arrays import Floats, Indexer, Indices, Mask, Matrix, Singles
+from smisum.core.device import HOST, active_device
+from smisum.core.errors import InputError
+from smisum.core.points import Points
+from smisum.core.tiles import map_rows
+from smisum.kernels.kernel import Kernel, SimilaritySettings, TilingCache, dot_product_error
+from smisum.kernels.tiling import Tiling
+
+_LARGEST_SINGLE = 1e30
+# Float32 tiles must hold the products, and sums of them.
+_SQUARED_LENGTHS = (1e-25, 1e25)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class FeatureKernel(Kernel):
+    """A kernel that is a simple function of the dot products of transformed feature rows."""
+
+    points: Points
+    scalars: Floats
+    """One number for each item, which the transform or the similarity needs."""
+
+    @staticmethod
+    def properties_of(points: Points) -> dict[str, Any]:
+        device = HOST if points.is_sparse else active_device()
+        return {"size": points.size, "pair_cost": points.row_length, "device": device}
+
+    @abstractmethod
+    def _transformed(self, items: Indexer) -> Matrix:
+        """The items' rows, transformed, in float64."""
+
+    def renumbered(self, items: Indices, size: int) -> Self:
+        return replace(
+            self,
+            size=size,
+            points=self.points.renumbered(items, size),
+            scalars=self.scalars[items],
+            expects_many_passes=False,
+            row_weights=None,
+            cache=TilingCache(),
+        )
+
+    def _make_tiling(self) -> Tiling:
+        # Only a search over the whole collection reads rows often enough to keep them.
+        return Tiling(self.size, self.points.to_singles(self._transformed), self.device)
+
+    def _single_products(self, rows: Indexer, items: Indexer, out: Singles | None) -> Singles:
+        return self.device.dot_products(self._single_rows(rows), self._single_rows(items), out)
+
+    def _single_rows(self, items: Indexer) -> Matrix:
+        if (tiling := self.cache.tiling) is None:
+            return self.device.put(self._transformed(items).astype(np.float32))
+        return tiling.coordinates(items)
+
+
+class CosineSettings(SimilaritySettings, frozen=True, tag="cosine"):
+    """The angle between rows: max(0, cos). Suits embeddings, pixels and tags."""
+
+    def build(self, points: Points) -> Kernel:
+        return Cosine.of(points)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Cosine(FeatureKernel):
+    """The cosine kernel. Its scalars are the rows' inverse lengths."""
+
+    is_clipped: bool = True
+
+    @classmethod
+    def of(cls, points: Points) -> "Cosine":
+        return Cosine(
+            points=points,
+            scalars=_inverse_lengths(points.map(arrays.squared_norms)),
+            error=dot_product_error(points.row_length),
+            **cls.properties_of(points),
+        )
+
+    def _transformed(self, items: Indexer) -> Matrix:
+        return arrays.scale_rows(self.points[items], self.scalars[items])
+
+    def exact(self, rows: Indexer, items: Indexer) -> Floats:
+        # Each side is scaled before the product or after it, whichever has fewer cells.
+        row_scales, item_scales = self.scalars[rows], self.scalars[items]
+        rows_first, items_first = (
+            len(other) > self.pair_cost for other in (item_scales, row_scales)
+        )
+        block = arrays.dot_products(
+            self._transformed(rows) if rows_first else self.points[rows],
+            self._transformed(items) if items_first else self.points[items],
+        )
+        if not rows_first:
+            block *= row_scales[:, None]
+        if not items_first:
+            block *= item_scales
+        return block.clip(0, np.inf, out=block) if self.is_clipped else block
+
+    def estimate(self, rows: Indexer, items: Indexer, out: Singles | None = None) -> Singles:
+        return self._single_products(rows, items, out)
+
+    def diagonal(self, items: Indices) -> Floats:
+        return (self.scalars[items] > 0).astype(np.float64)
+
+    def is_blank(self) -> Mask:
+        return np.asarray(self.diagonal(np.arange(self.size)) == 0)
+
+    def directions(self, items: Indexer) -> Matrix:
+        """The rows at unit length."""
+        return self._transformed(items)
+
+    def rough_energies(self, items: Indices, coefficients: Floats) -> Floats | None:
+        stored = self.points.stored
+        if stored is None or self.is_clipped or self.scalars.max() > _LARGEST_SINGLE:
+            return None
+        axes = (coefficients @ self._transformed(items)).T.astype(stored.dtype, order="C")
+
+        def energies(span: slice) -> Floats:
+            projections = stored[span] @ axes
+            projections *= self.scalars[span, None].astype(stored.dtype)
+            return arrays.squared_norms(projections)
+
+        return map_rows(energies, self.size, max(len(coefficients), self.points.width // 2))
+
+    def normalized(self, items: Indices) -> Matrix | None:
+        return self.directions(items)
+
+    def signed(self) -> Kernel:
+        return replace(self, is_clipped=False)
+
+
+class DotSettings(SimilaritySettings, frozen=True, tag="dot"):
+    """max(0, x·y), so that longer rows count for more. For a DPP, the kernel is XXᵀ."""
+
+    def build(self, points: Points) -> Kernel:
+        return Dot.of(points)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Dot(Cosine):
+    """The dot-product kernel: the cosine's arithmetic, with scalars of 1."""
+
+    squared_lengths: Floats
+
+    @classmethod
+    def of(cls, points: Points) -> "Dot":
+        squares = points.map(arrays.squared_norms)
+        peak = float(squares[: points.size].max())
+        if peak and not _SQUARED_LENGTHS[0] <= peak <= _SQUARED_LENGTHS[1]:
+            raise InputError(
+                f"similarity: dot takes products from {_SQUARED_LENGTHS[0]:g} to "
+                f"{_SQUARED_LENGTHS[1]:g}, and the largest here is {peak:g}. Rescale the "
+                "features, or use cosine."
+            )
+        return Dot(
+            points=points,
+            scalars=np.ones(points.extent),
+            squared_lengths=squares,
+            peak=peak,
+            error=dot_product_error(points.row_length) * peak,
+            **cls.properties_of(points),
+        )
+
+    def diagonal(self, items: Indices) -> Floats:
+        return self.squared_lengths[items]
+
+    def directions(self, items: Indexer) -> Matrix:
+        return arrays.scale_rows(self.points[items], _inverse_lengths(self.squared_lengths[items]))
+
+    def normalized(self, items: Indices) -> None:
+        return None
+
+    def renumbered(self, items: Indices, size: int) -> Self:
+        return replace(super().renumbered(items, size), squared_lengths=self.squared_lengths[items])
+
+
+def _inverse_lengths(squares: Floats) -> Floats:
+    """Zero for a zero vector, which then has similarity 0 to everything, itself included."""
+    return np.divide(1, np.sqrt(squares), out=np.zeros_like(squares), where=squares > 0)

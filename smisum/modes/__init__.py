@@ -1,1 +1,0 @@
-"""Each problem in the papers, as an objective for the optimizers."""

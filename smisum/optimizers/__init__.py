@@ -1,1 +1,0 @@
-"""Maximization algorithms. They know gains and traits, and never which function it is."""

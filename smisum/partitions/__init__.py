@@ -1,1 +1,0 @@
-"""Splitting the whole collection into blocks."""

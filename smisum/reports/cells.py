@@ -1,0 +1,126 @@
+"""A result's columns and scores, and their cells as text that is safe wherever it is shown."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+
+from smisum.core.errors import InputError, counted, listing
+from smisum.data.collection import Collection
+from smisum.data.columns import as_text
+from smisum.tasks.results import Evaluation, Result
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROL_BUT_LAYOUT = re.compile(rf"(?![\t\n]|\r\n){_CONTROL.pattern}")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
+OutputColumns = dict[str, Sequence[str | float | None]]
+"""A column of text is users' text."""
+
+
+def for_terminal(text: str, *, keep_layout: bool = False) -> str:
+    """Control characters spelled out, so that they cannot drive the terminal."""
+    pattern = _CONTROL_BUT_LAYOUT if keep_layout else _CONTROL
+    return pattern.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def for_spreadsheet(text: str) -> str:
+    """An apostrophe before anything that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def columns_of(rows: Sequence[Mapping[str, Any]], last: str | None = None) -> OutputColumns:
+    """A cell that a row lacks is empty."""
+    names = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda x: x == last)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def as_csv(columns: OutputColumns) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for row in columns, *zip(*columns.values(), strict=True):
+        writer.writerow(for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row)
+    return text.getvalue()
+
+
+def as_lines(*columns: Sequence[str | float | None], ending: str = "\n") -> str:
+    """A line for each row, with tabs between its cells."""
+    lines = ["\t".join(map(str, row)) for row in zip(*columns, strict=True)]
+    if broken := [at for at, line in enumerate(lines) if ending in line.replace("\r", "\n")]:
+        raise InputError(
+            f"The id for line {broken[0] + 1} holds a line break, so it cannot be listed one a "
+            "line. Use --print0 or --format json."
+        )
+    return "".join(f"{line}{ending}" for line in lines)
+
+
+def heading(result: Result, size: int) -> str:
+    items = counted(size, "item")
+    if result.blocks is not None:
+        return f"{items} in {len(result.blocks):,} blocks, {method(result)}"
+    return f"{len(result.indices):,} of {items}, {method(result)}"
+
+
+def method(result: Result | Evaluation) -> str:
+    aim = result.spec.get("partition", {}).get("objective", result.spec["mode"])
+    return f"by {result.spec['function']['name']} ({aim})"
+
+
+def scores_of(result: Result) -> dict[str, object]:
+    scores = {"value": result.value, **msgspec.to_builtins(result.metrics)}
+    scores.pop("block_values", None)
+    for name, usage in result.constraints.items():
+        scores[f"{name} limit"] = f"used {usage.used:.6g} of {usage.limit:.6g}"
+    if (bound := result.upper_bound) is not None:
+        gap = math.ceil(1000 * (1 - result.value / bound) - 1e-6) / 10 if bound > 0 else 0
+        scores["proven"] = f"within {gap:.1f}% of the best possible summary (at most {bound:.6g})"
+    elif result.guarantee is not None:
+        scores["guarantee"] = result.guarantee.statement
+    return scores
+
+
+def as_words(value: object, most: int = 20) -> str:
+    """A number, some text, a list of numbers, or counts by label."""
+    if isinstance(value, float):
+        return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e9 else f"{value:.3e}"
+    if isinstance(value, Mapping):
+        value = listing((f"{label} ×{count}" for label, count in value.items()), most)
+    elif isinstance(value, list):
+        value = listing(map(as_words, value), most)
+    return "" if value is None else for_terminal(str(value))
+
+
+def pick_columns(result: Result, collection: Collection) -> OutputColumns:
+    """A row for each pick, or for a partition each item. `value` is the running objective."""
+    if result.blocks is not None:
+        return item_columns(list(range(len(collection))), collection) | {
+            "block": block_of(result.blocks)
+        }
+    columns: OutputColumns = {"rank": range(1, len(result.indices) + 1)}
+    columns |= item_columns(result.indices, collection)
+    if result.gains is not None:
+        columns |= {"gain": result.gains, "value": list(accumulate(result.gains))}
+    return columns
+
+
+def block_of(blocks: list[list[int]]) -> list[int]:
+    numbered = {index: number for number, block in enumerate(blocks) for index in block}
+    return [numbered[index] for index in range(len(numbered))]
+
+
+def item_columns(indices: list[int], collection: Collection) -> OutputColumns:
+    columns: OutputColumns = {"index": indices}
+    named = {
+        "id": collection.id_column,
+        "label": collection.label_column,
+        "tags": collection.tags_column,
+    }
+    for name, column in named.items():
+        if column is not None:
+            columns[name] = as_text(collection.metadata[column][indices])
+    return columns

@@ -1,0 +1,89 @@
+"""What a page may show of each item. Every name and picture on it passes through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from smisum.core.arrays import Indices, Mask
+from smisum.data.collection import Collection
+from smisum.data.columns import as_text
+from smisum.data.medium import Medium, Preview
+from smisum.reports.cells import for_terminal
+from smisum.tasks.job import Job
+
+LARGE, SMALL = 440, 112
+"""Pixels on a preview's longer side, which is twice what it takes on the page."""
+
+
+@dataclass
+class Figure:
+    """An item on the page."""
+
+    name: str
+    label: str | None
+    preview: Preview | None = None
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.preview is not None and self.preview.side < SMALL
+
+
+class Gallery:
+    """Makes a page's figures, leaving out the items that are barred or excluded."""
+
+    def __init__(self, job: Job, picks: Indices) -> None:
+        job.privacy.require_public(picks)
+        self._collection, self._wanted = job.collection, list[tuple[Medium, Figure, int, int]]()
+        self.is_guarded = job.privacy.is_active
+        """Look-alikes that were not barred may be among the rest, so then only picks are shown."""
+        self.is_hidden: Mask = job.privacy.is_barred.copy()
+        """These are not even counted or plotted."""
+        self._excluded = job.inputs.members("exclude").inside
+        self.is_hidden[self._excluded] = True
+        self.is_hidden |= self._copy_excluded(job.collection)
+        self._is_withheld = self.is_hidden.copy()
+        self.is_hidden[picks] = False
+
+    def picks(self, rows: Indices) -> list[Figure]:
+        """The picks' figures. One that copies an excluded item is named, and not shown."""
+        figures, noun = self._figures(self._collection, rows, LARGE), self._collection.noun
+        for at in np.flatnonzero(self._is_withheld[rows]):
+            figures[at] = Figure(figures[at].name, f"not shown: it copies an excluded {noun}")
+        return figures
+
+    def others(self, rows: Indices, most: int) -> list[Figure]:
+        shown = rows[~self._is_withheld[rows]][: 0 if self.is_guarded else most]
+        return self._figures(self._collection, shown, SMALL)
+
+    def outsiders(self, items: Collection, most: int) -> list[Figure]:
+        hidden_ids = set(self._collection.ids_of(self._excluded) or ())
+        is_named = np.array([name in hidden_ids for name in items.ids or [""] * len(items)])
+        shown = np.flatnonzero(~self._copy_excluded(items) & ~is_named)
+        is_shown = not self.is_guarded and items.ids
+        return self._figures(items, shown[: most if is_shown else 0], SMALL)
+
+    def load_previews(self) -> None:
+        """Give every figure its preview: all of a medium's at once, so that they use every core."""
+        for medium in {id(each[0]): each[0] for each in self._wanted}.values():
+            wanted = [each[1:] for each in self._wanted if each[0] is medium]
+            previews = medium.previews([(row, side) for _, row, side in wanted])
+            for (figure, *_), preview in zip(wanted, previews, strict=True):
+                figure.preview = preview
+
+    def _copy_excluded(self, items: Collection) -> Mask:
+        own = self._collection.medium
+        if own is None or items.medium is None or not len(self._excluded):
+            return np.zeros(len(items), dtype=bool)
+        return items.medium.loaded.copies_of(own.loaded, self._excluded)
+
+    def _figures(self, items: Collection, rows: Indices, side: int) -> list[Figure]:
+        names = items.ids_of(rows) or [f"row {row}" for row in rows]
+        column = items.label_column or items.tags_column
+        labels: Sequence[str | None] = [None] * len(rows)
+        if column is not None:
+            labels = [*map(for_terminal, as_text(items.metadata[column][rows]))]
+        figures = [*map(Figure, map(for_terminal, names), labels)]
+        if (medium := items.medium) is not None:
+            self._wanted += [(medium, x, row, side) for x, row in zip(figures, rows, strict=True)]
+        return figures

@@ -1,1 +1,0 @@
-"""A result as one self-contained HTML page, safe to share."""

@@ -1,1 +1,0 @@
-"""Blocks of a similarity kernel, computed on demand. Nothing here builds an n × n matrix."""

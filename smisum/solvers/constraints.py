@@ -1,0 +1,311 @@
+"""What a summary may hold: a budget, knapsacks, limits on a measure, and counts for each group."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from smisum.core.arrays import Floats, Indices, Mask, as_indices, ranks_within, without
+from smisum.core.errors import InputError
+from smisum.functions.base import SetFunction
+
+# Lets 0.1 + 0.2 fit a limit of 0.3.
+_LIMIT_ROUNDING = 1e-12
+_SHORTLIST = 16
+_RETREATS = 300
+_SOLVER_NODES = 10_000
+
+
+class InfeasibleError(InputError):
+    """The constraints cannot all be met."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    """usage(A) ≤ most: a knapsack if the usage is modular, and otherwise an SCSK constraint."""
+
+    name: str
+    key: str
+    """Where the spec sets it."""
+    usage: SetFunction
+    most: float
+
+    @property
+    def prices(self) -> Floats | None:
+        return self.usage.modular_weights()
+
+    @property
+    def bound(self) -> float:
+        return self.most + _LIMIT_ROUNDING * abs(self.most)
+
+    def share(self, usage: Floats) -> Floats:
+        return np.maximum(usage, 0) / (self.most if self.most > 0 else 1)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Between `least[g]` and `most[g]` picks from each group g: a partition matroid."""
+
+    key: str
+    group_of: Indices
+    least: Indices
+    most: Indices
+    is_separable: bool = False
+    """The objective is a sum over these groups, so they do not compete."""
+
+    def count(self, items: Indices) -> Indices:
+        return np.bincount(self.group_of[items], minlength=len(self.most))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Constraints:
+    budget: int | None = None
+    limits: tuple[Limit, ...] = ()
+    groups: tuple[Groups, ...] = ()
+
+    @property
+    def is_budget_only(self) -> bool:
+        return not self.limits and not self.groups
+
+    @property
+    def has_minimums(self) -> bool:
+        return any(groups.least.any() for groups in self.groups)
+
+    def describe(self) -> str:
+        named = [] if self.budget is None else [f"budget ({self.budget:,})"]
+        named += [f"{limit.key} ({limit.most:g})" for limit in self.limits]
+        return ", ".join([*named, *(groups.key for groups in self.groups)])
+
+
+class Slack:
+    def __init__(self, constraints: Constraints) -> None:
+        self.constraints = constraints
+        self.members = as_indices()
+        self.counts = [groups.count(self.members) for groups in constraints.groups]
+        self.used = [0.0 for _ in constraints.limits]
+        self.usages = [limit.usage.start() for limit in constraints.limits]
+
+    @property
+    def slots(self) -> float:
+        budget = self.constraints.budget
+        return np.inf if budget is None else budget - len(self.members)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether some group is still below its minimum."""
+        return any(deficits.any() for _, deficits in self.deficits())
+
+    @property
+    def is_exceeded(self) -> bool:
+        limits = zip(self.constraints.limits, self.used, strict=True)
+        groups = zip(self.constraints.groups, self.counts, strict=True)
+        return (
+            self.slots < 0
+            or any(used > limit.bound for limit, used in limits)
+            or any((counts > each.most).any() for each, counts in groups)
+        )
+
+    def deficits(self) -> list[tuple[Groups, Indices]]:
+        pairs = zip(self.constraints.groups, self.counts, strict=True)
+        return [(groups, np.maximum(groups.least - counts, 0)) for groups, counts in pairs]
+
+    def serves(self, items: Indices) -> Indices:
+        """How many unmet minimums each item would count towards."""
+        served = np.zeros(len(items), dtype=np.intp)
+        for groups, deficits in self.deficits():
+            served += deficits[groups.group_of[items]] > 0
+        return served
+
+    def admitted(self, candidates: Indices) -> Indices:
+        """The candidates that no quick test rules out. `shares` has the last word on limits."""
+        if self.constraints.is_budget_only:
+            return candidates
+        allowed = np.ones(len(candidates), dtype=bool)
+        for (groups, deficits), counts in zip(self.deficits(), self.counts, strict=True):
+            open_groups = counts < groups.most
+            if deficits.sum() >= self.slots:
+                open_groups &= deficits > 0
+            allowed &= open_groups[groups.group_of[candidates]]
+        for limit, used, floors in zip(
+            self.constraints.limits, self.used, self._usage_floors(candidates), strict=True
+        ):
+            allowed &= used + floors <= limit.bound
+            allowed &= self._leaves_enough(limit, used, candidates)
+        return candidates[allowed]
+
+    def fits(self, item: int) -> bool:
+        pairs = zip(self.constraints.groups, self.counts, strict=True)
+        has_room = all((counts < groups.most)[groups.group_of[item]] for groups, counts in pairs)
+        return has_room and bool(self.shares(as_indices([item]))[0] < np.inf)
+
+    def shares(self, items: Indices) -> Floats:
+        """The summed share of the limits that each item would use; infinite if it does not fit."""
+        total = np.zeros(len(items))
+        for limit, used, state in zip(self.constraints.limits, self.used, self.usages, strict=True):
+            usage = state.gains(items)
+            total += np.where(
+                np.isfinite(usage) & (used + usage <= limit.bound), limit.share(usage), np.inf
+            )
+        return total
+
+    def share_floors(self, items: Indices) -> Floats:
+        pairs = zip(self.constraints.limits, self._usage_floors(items), strict=True)
+        return sum((limit.share(floors) for limit, floors in pairs), np.zeros(len(items)))
+
+    def cheapest(self, items: Indices) -> int | None:
+        """The item that uses least, as far as a short list shows; None if none of those fits."""
+        shortlist = np.sort(items[np.argsort(self.share_floors(items), kind="stable")[:_SHORTLIST]])
+        shares = self.shares(shortlist)
+        return int(shortlist[shares.argmin()]) if np.isfinite(shares).any() else None
+
+    def linear_constraints(self, items: Indices) -> list[Any]:
+        """For SciPy. An item's present usage stands for its usage in any company."""
+        from scipy import sparse
+        from scipy.optimize import LinearConstraint
+
+        ones = np.ones(len(items))
+        rows = [LinearConstraint(ones, ub=self.slots)]
+        for groups, counts in zip(self.constraints.groups, self.counts, strict=True):
+            cells = groups.group_of[items], np.arange(len(items))
+            membership = sparse.csr_array((ones, cells), shape=(len(counts), len(items)))
+            rows.append(LinearConstraint(membership, groups.least - counts, groups.most - counts))
+        for limit, used, state in zip(self.constraints.limits, self.used, self.usages, strict=True):
+            unit = limit.most or 1
+            rows.append(LinearConstraint(state.gains(items) / unit, ub=(limit.bound - used) / unit))
+        return rows
+
+    def add(self, items: Indices) -> None:
+        pairs = zip(self.used, self.usages, strict=True)
+        self.used = [used + float(state.add_in_turn(items).sum()) for used, state in pairs]
+        self._set_members(np.concatenate([self.members, items]))
+
+    def remove(self, item: int) -> None:
+        pairs = zip(self.used, self.usages, strict=True)
+        self.used = [used - float(state.losses(as_indices([item]))[0]) for used, state in pairs]
+        for state in self.usages:
+            state.remove(item)
+        self._set_members(self.members[self.members != item])
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.usages = [state.copy() for state in self.usages]
+        return twin
+
+    def _set_members(self, members: Indices) -> None:
+        self.members = members
+        self.counts = [groups.count(members) for groups in self.constraints.groups]
+
+    def _usage_floors(self, items: Indices) -> list[Floats]:
+        floors = []
+        for state in self.usages:
+            estimate = state.estimates()
+            floors.append(
+                state.gains(items) if estimate is None else estimate.values[items] - estimate.error
+            )
+        return floors
+
+    def _leaves_enough(self, limit: Limit, used: float, candidates: Indices) -> Mask:
+        """Whether the cheapest way to meet the minimums would still fit beside each candidate."""
+        enough = np.ones(len(candidates), dtype=bool)
+        if limit.prices is None or not self.is_short:
+            return enough
+        prices = limit.prices[candidates]
+        order = np.argsort(prices, kind="stable")
+        for groups, deficits in self.deficits():
+            group_of = groups.group_of[candidates]
+            reserved = order[ranks_within(group_of[order]) < deficits[group_of[order]]]
+            # A candidate stands in for the dearest reserved item of its group.
+            dearest = np.zeros(len(deficits))
+            np.maximum.at(dearest, group_of[reserved], prices[reserved])
+            extra = np.maximum(prices - dearest[group_of], 0)
+            enough &= used + prices[reserved].sum() + extra <= limit.bound
+        return enough
+
+
+def find_completion(
+    slack: Slack, candidates: Indices, hints: Sequence[Indices], *, thorough: bool = False
+) -> Indices | None:
+    """None if there is none; or, under a limit that is not modular, if none was found."""
+    if slack.is_exceeded:
+        return None
+    if not slack.is_short:
+        return as_indices()
+    for hint in hints:
+        if _completes(slack, trimmed := _trimmed(slack, without(hint, slack.members))):
+            return trimmed
+    candidates = without(candidates, slack.members)
+    # No integer program can stand in for a limit that is not modular, so there a search goes on.
+    is_modular = all(limit.prices is not None for limit in slack.constraints.limits)
+    retreats = _RETREATS if thorough and not is_modular else 0
+    if (found := _cheapest_first(slack, candidates, retreats)) is not None:
+        return found
+    # The cheapest items of each group are the best there is for one column and one knapsack.
+    constraints = slack.constraints
+    if len(constraints.groups) == 1 and len(constraints.limits) <= 1:
+        return None
+    found = _exactly(slack, candidates)
+    return found if found is not None and _completes(slack, found) else None
+
+
+def _completes(slack: Slack, items: Indices) -> bool:
+    completed = slack.copy()
+    completed.add(items)
+    return not completed.is_short and not completed.is_exceeded
+
+
+def _trimmed(slack: Slack, hint: Indices) -> Indices:
+    """The hint's first items in each group, as many as are still needed."""
+    needed = np.zeros(len(hint), dtype=bool)
+    for groups, deficits in slack.deficits():
+        group_of = groups.group_of[hint]
+        needed |= ranks_within(group_of) < deficits[group_of]
+    return hint[needed]
+
+
+def _cheapest_first(slack: Slack, candidates: Indices, retreats: int) -> Indices | None:
+    """A depth-first search, which backs out of at most `retreats` dead ends."""
+    start, path = len(slack.members), [(slack, candidates)]
+    while path and retreats >= 0:
+        slack, candidates = path.pop()
+        if not slack.is_short:
+            return slack.members[start:]
+        pool = slack.admitted(candidates)
+        served = slack.serves(pool)
+        can_go_on = slack.slots >= 1 and served.any()
+        if not can_go_on or (item := slack.cheapest(pool[served == served.max()])) is None:
+            retreats -= 1
+            continue
+        grown, others = slack.copy(), pool[pool != item]
+        grown.add(as_indices([item]))
+        path += [(slack, others)] * (retreats > 0) + [(grown, others)]
+    return None
+
+
+def _exactly(slack: Slack, candidates: Indices) -> Indices | None:
+    """As an integer program."""
+    from scipy import optimize
+
+    pool = slack.admitted(candidates)
+    if not len(pool := _cheapest_of_each_kind(slack, pool[slack.serves(pool) > 0])):
+        return None
+    solved = optimize.milp(
+        slack.share_floors(pool) + 1e-6,
+        integrality=np.ones(len(pool), dtype=int),
+        bounds=optimize.Bounds(0, 1),
+        constraints=slack.linear_constraints(pool),
+        options={"node_limit": _SOLVER_NODES, "mip_rel_gap": 0.5},
+    )
+    return None if solved.x is None else pool[solved.x > 0.5]
+
+
+def _cheapest_of_each_kind(slack: Slack, pool: Indices) -> Indices:
+    """Items in the same groups differ only in price, so few of them can be needed."""
+    if len(slack.constraints.limits) > 1:
+        return pool
+    pool = pool[np.argsort(slack.share_floors(pool), kind="stable")]
+    memberships = [groups.group_of[pool] for groups in slack.constraints.groups]
+    kinds = np.unique(np.column_stack(memberships), axis=0, return_inverse=True)[1].ravel()
+    needs = [deficits[groups.group_of[pool]] for groups, deficits in slack.deficits()]
+    return np.compress(ranks_within(kinds) < np.max(needs, axis=0), pool)

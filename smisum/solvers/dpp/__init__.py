@@ -1,0 +1,1 @@
+"""Determinantal point processes: exact draws and their probabilities."""

@@ -1,0 +1,93 @@
+"""Splitting the whole collection into blocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smisum.core.arrays import Floats, Indices, Randomness
+from smisum.core.errors import InputError
+from smisum.core.tiles import Progress
+from smisum.kernels.kernel import Similarity
+from smisum.solvers.partitions.exchange import Exchange, Labelling
+from smisum.solvers.partitions.starts import linkage_starts, split_greedily, spread
+from smisum.solvers.partitions.units import PartitionObjective, Units, beats
+from smisum.solvers.problem import Guarantee
+
+MOST_UNITS_TO_SPLIT = 48
+
+# A trial can take a pass over the kernel, so a large problem gets few.
+_BULK_TRIAL_CELLS = 4e8
+_BULK_TRIALS = (4, 100)
+# Small problems get this many single changes tried, divided by their rows, over several starts.
+_TRIAL_ROWS = 300_000
+_MOST_ROWS_FOR_TRIALS = 200
+_RESTARTS = 8
+
+
+@dataclass(frozen=True)
+class Blocks:
+    blocks: list[Indices]
+    block_values: Floats
+    value: float
+    guarantee: Guarantee | None
+
+
+def find_partition(
+    objective: PartitionObjective,
+    units: Units,
+    similarity: Similarity,
+    randomness: Randomness,
+    progress: Progress,
+) -> Blocks:
+    exchange, function = Exchange(objective, units), objective.functions[0]
+    is_cluster = objective.kind == "cluster"
+    splits = is_cluster and units.min_size == 1 and len(units) <= MOST_UNITS_TO_SPLIT
+    if is_cluster:
+        starts = [*linkage_starts(similarity.unpruned, units, randomness), units.deal(randomness)]
+        starts += [split_greedily(function, units)] if splits else []
+    else:
+        starts = [spread(objective, units, randomness, progress)]
+    rows = len(units.unit_of)
+    passes = 2 ** (units.blocks - 2) if _needs_every_union(objective) else 1
+    bulk_trials = int(np.clip(_BULK_TRIAL_CELLS / passes / rows**2, *_BULK_TRIALS))
+    best = exchange.in_bulk(_best(exchange, units, starts), bulk_trials)
+
+    trials = _TRIAL_ROWS // rows if rows <= _MOST_ROWS_FOR_TRIALS else 0
+    start = best
+    for _ in range(_RESTARTS if trials else 0):
+        found, trials = exchange.one_by_one(start, trials)
+        best = found if _is_better(units, found, best) else best
+        if not trials:
+            break
+        start = exchange.scored(units.deal(randomness))
+
+    blocks, values = units.members(best.labels), best.values
+    if all(each is function for each in objective.functions):
+        order = sorted(range(units.blocks), key=lambda block: blocks[block][0])
+        blocks, values = [blocks[block] for block in order], values[order]
+    exact = splits and units.blocks == 2 and function.traits.submodular
+    guarantee = Guarantee(1.0, False, "the best possible value") if exact else None
+    return Blocks(blocks, values, objective.value(blocks, values), guarantee)
+
+
+def _needs_every_union(objective: PartitionObjective) -> bool:
+    is_information = objective.kind == "mutual_information"
+    return is_information and objective.functions[0].closed_information(np.arange(1)) is None
+
+
+def _best(exchange: Exchange, units: Units, starts: list[Indices]) -> Labelling:
+    distinct = {labels.tobytes(): labels for labels in starts}.values()
+    allowed = [
+        labels for labels in distinct if units.block_sizes(labels).min() >= (units.min_size or 1)
+    ]
+    if not allowed:
+        raise InputError(
+            f"partition: no way was found to keep those rows together in {units.blocks} blocks of "
+            f"at least {units.min_size or 1}. Lower partition.min_size or partition.blocks."
+        )
+    return max(map(exchange.scored, allowed), key=lambda scored: scored.score)
+
+
+def _is_better(units: Units, new: Labelling, old: Labelling) -> bool:
+    balanced = units.imbalance(new.labels) <= units.imbalance(old.labels)
+    return balanced and beats(new.score, old.score)

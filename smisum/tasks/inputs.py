@@ -1,0 +1,207 @@
+"""Loading: every file that a spec names is read here, before anything is decided."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from smisum.core.arrays import Indices
+from smisum.core.errors import InputError, counted
+from smisum.core.tiles import Progress, no_progress
+from smisum.data.collection import Collection
+from smisum.data.columns import Columns, Roles, folded
+from smisum.data.embedded import MEDIA_NAMES, with_originals
+from smisum.data.medium import EmbedOptions
+from smisum.data.reading import ids_of_outside, read_collection, read_outside
+from smisum.data.source import Source
+from smisum.spec.item_sets import Items, Private, Rows
+from smisum.spec.schema import Spec
+from smisum.spec.terms import Term, parts_of, share
+from smisum.tasks.selections import UnknownNameError, listed_rows
+from smisum.tasks.sets import LoadedSet, Members, SetLoader
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """All the data of a job."""
+
+    collection: Collection
+    sets: Mapping[str, LoadedSet] = field(default_factory=dict)
+    """By their dotted keys in the spec."""
+    secret_names: Set[str] = frozenset()
+    """The private set's ids and values, folded, which no message may repeat."""
+    unknown_name: UnknownNameError | None = None
+    """The first misspelt entry of a set. What to suggest for it depends on what privacy bars."""
+    term_features: Mapping[object, Collection] = field(default_factory=dict)
+    """For the terms with features or columns of their own, by `features_key`."""
+    references: Sequence[Indices] = ()
+    words: Collection | None = None
+    """Word counts for VROUGE."""
+    others: Collection | None = None
+    """The second collection of `match`."""
+    notes: Sequence[str] = ()
+
+    def members(self, key: str) -> Members:
+        """A set's items; none if the spec lacks the set."""
+        return self.sets[key].members if key in self.sets else Members()
+
+    def require_unchanged(self) -> None:
+        for collection in filter(None, (self.collection, self.others)):
+            collection.require_unchanged()
+
+
+def load_collection(
+    spec: Spec, progress: Progress = no_progress, reserved: Iterable[str] = ()
+) -> Collection:
+    """The collection that a spec names. `reserved` names more columns that are not features."""
+    if spec.features is None:
+        raise InputError(
+            "features: name a feature file or a folder, as in `smisum select photos -k 10`."
+        )
+    options = EmbedOptions(spec.model, progress=progress)
+    collection = read_collection(spec.features, spec.column_roles(reserved), spec.metadata, options)
+    made_by = collection.provenance and collection.provenance.model
+    if spec.model is not None and made_by != spec.model:
+        raise InputError(
+            f"model: it embeds {MEDIA_NAMES}, and {collection.name} holds features that it did not "
+            "make. Remove the key, or give the folder."
+        )
+    if spec.images is not None:
+        collection = with_originals(collection, spec.images)
+    # A stale feature file would pass one item off as another, perhaps a private one.
+    if collection.medium is not None and (replaced := collection.medium.count_replaced()):
+        raise InputError(
+            f"{collection.name}: {counted(replaced, 'file')} in its folder changed since it "
+            "was made. Run `smisum embed` again."
+        )
+    return collection
+
+
+def load_inputs(spec: Spec, collection: Collection) -> Inputs:
+    """The collection, with everything else that the spec names."""
+    inputs = _with_sets(spec, collection)
+    references, match = spec.references, spec.match
+    return replace(
+        inputs,
+        collection=collection.loaded if _needs_originals(spec, inputs) else collection,
+        term_features=dict(_term_features(_terms_of(spec), collection, spec)),
+        references=_reference_summaries(references.summaries, collection) if references else (),
+        words=_words(references.words, collection) if references and references.words else None,
+        others=read_outside(match.features, collection, spec.columns.header) if match else None,
+    )
+
+
+def features_key(term: Term) -> object:
+    return term.features, repr(term.columns)
+
+
+def _with_sets(spec: Spec, collection: Collection) -> Inputs:
+    sets, secret, unknown = dict[str, LoadedSet](), frozenset[str](), None
+    if spec.private is not None:
+        sets["private"] = _private_set(spec.private, collection, spec.columns.header)
+        secret = _secret_names(spec.private, sets["private"].members, collection)
+    loader = SetLoader(collection, spec.columns.header, secret)
+    for key, rows in spec.item_sets().items():
+        try:
+            if key != "private":
+                sets[key] = loader.load(rows, key)
+                _require_same_set(key, rows, sets[key].members)
+        except UnknownNameError as error:
+            unknown = unknown or error
+    return Inputs(
+        collection=collection,
+        sets=sets,
+        secret_names=secret,
+        unknown_name=unknown,
+        notes=loader.notes,
+    )
+
+
+def _private_set(private: Private, collection: Collection, header: bool | None) -> LoadedSet:
+    # The copies of an item that cannot be read cannot be found.
+    if skipped := collection.skipped:
+        among_skipped = SetLoader(skipped, is_private=True).matching_rows
+        if len(rows := np.concatenate([among_skipped(part) for part in private.parts])):
+            name = skipped.listed_names(rows[:1].tolist())[0]
+            raise InputError(f"private: cannot read the {skipped.noun} {name}. Mend or remove it.")
+    loaded = SetLoader(collection, header, is_private=True).load(private, "private")
+    # A result of format 1 did not count a value's other spellings.
+    is_by_value = private.count is not None and (private.where or private.tags)
+    if not is_by_value or private.count != len(SetLoader(collection).matching_rows(private)):
+        _require_same_set("private", private, loaded.members)
+    return loaded
+
+
+def _secret_names(private: Private, members: Members, collection: Collection) -> frozenset[str]:
+    names = [*collection.failures]
+    for part in private.parts:
+        names += chain(part.ids or (), part.tags or (), *(part.where or {}).values())
+    for items in members.outside:
+        names += ids_of_outside(items, collection)
+    return frozenset(map(folded, names))
+
+
+def _require_same_set(key: str, rows: Rows, members: Members) -> None:
+    """Refuse a set that is given again for a replay, unless it has the recorded size."""
+    if isinstance(rows, Items) and rows.count not in (None, len(members)):
+        raise InputError(
+            f"{key}: this is not the {key} set that the result was made with. Give that one, or "
+            f"add --set {key}.count=null."
+        )
+
+
+def _needs_originals(spec: Spec, inputs: Inputs) -> bool:
+    """Whether the run will look for copies among a medium's items, or count their words."""
+    is_unpicked = spec.query is not None and not spec.query.pick
+    bars_query = is_unpicked and any(items.medium for items in inputs.members("query").outside)
+    return bool(spec.private or bars_query or (spec.references and not spec.references.words))
+
+
+def _terms_of(spec: Spec) -> list[Term]:
+    functions = spec.function, *((spec.partition.functions or ()) if spec.partition else ())
+    diversity = [spec.diversity] if spec.diversity and share(spec.diversity_weight) else []
+    return [*(part for function in functions for part in parts_of(function)), *diversity]
+
+
+def _term_features(
+    terms: Sequence[Term], parent: Collection, spec: Spec
+) -> Iterator[tuple[object, Collection]]:
+    for term in terms:
+        own = parent
+        if term.has_own_features:
+            source = term.features or spec.features
+            assert source is not None
+            if term.features is None and source.is_standard_input:
+                raise InputError("columns: a term cannot read standard input again. Use a file.")
+            roles = Roles(term.columns or Columns(), (*spec.metadata_columns(), *parent.metadata))
+            own = read_collection(source, roles, None if term.features else spec.metadata)
+            own.require_same_items(parent, source.key)
+            yield features_key(term), own
+        yield from _term_features(parts_of(term.function), own, spec)
+
+
+def _words(source: Source, collection: Collection) -> Collection:
+    counts = read_collection(source)
+    need = "word counts cannot be negative. Mend that row"
+    counts.named_features.require(lambda values: values >= 0, need)
+    counts.require_same_items(collection, source.key)
+    return counts
+
+
+def _reference_summaries(source: Source, collection: Collection) -> list[Indices]:
+    summaries = source.data if source.data is not None else source.parse_json(source.read_text())
+    if not _is_list(summaries) or not all(map(_is_list, summaries)):
+        raise InputError(
+            f"{source.name}: give a list of summaries, each a non-empty list of indices or of "
+            "ids, such as [[0, 4], [1, 4]]."
+        )
+    return [
+        np.unique(listed_rows(summary, collection, f"{source.name}, summary {at}"))
+        for at, summary in enumerate(summaries)
+    ]
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray) and len(value) > 0

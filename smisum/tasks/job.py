@@ -1,0 +1,263 @@
+"""The way into every task: load a spec's inputs, and resolve them to a frozen job."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from smisum.core.arrays import Floats, Indices, as_indices
+from smisum.core.device import computing_on
+from smisum.core.errors import InputError, counted
+from smisum.core.tiles import Progress, no_progress
+from smisum.data.collection import Collection
+from smisum.functions.concave_over_modular import ConcaveOverModularSettings
+from smisum.functions.facility_location import FacilityLocationSettings, QueryCoverSettings
+from smisum.spec.schema import NO_QUALITY, Spec
+from smisum.spec.terms import AnyFunction, leaves
+from smisum.tasks.inputs import Inputs, load_collection, load_inputs
+from smisum.tasks.privacy import Privacy, public_notes, with_copies
+from smisum.tasks.sets import Members
+from smisum.tasks.view import View
+
+_SHARE_WITHOUT_BUDGET = 0.1
+# Float32 tiles must hold weighted sums.
+_HEAVIEST = 1e15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A spec with its data, and with the defaults that the data settles."""
+
+    spec: Spec
+    """As it was given."""
+    inputs: Inputs
+    function: AnyFunction
+    view: View
+    privacy: Privacy
+    unpickable: Mapping[str, Indices]
+    """The rows that may not be picked, by the reason."""
+    budget: int | None
+    summary_size: int | None
+    """The budget, or else the size of the summary that is being scored."""
+    typical_size: int
+    """How large the sets are that f is asked about, for the defaults that depend on that."""
+    item_weights: Floats | None
+    strengths: Mapping[str, float]
+    """η and ν, by the key of their set."""
+
+    @property
+    def collection(self) -> Collection:
+        return self.inputs.collection
+
+    @cached_property
+    def pickable(self) -> Indices:
+        return np.delete(
+            np.arange(len(self.collection)), np.concatenate([*self.unpickable.values()])
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        is_news = self.spec.scale == "auto" and self.view.scale == "standard"
+        standardized = "The columns have very different spreads, so they were standardized."
+        return [
+            *public_notes(self.collection, has_private=self.privacy.is_active),
+            *self.privacy.notes,
+            *self.set_notes,
+            *([standardized] if is_news and _uses_similarity(self.function) else []),
+        ]
+
+    @property
+    def set_notes(self) -> list[str]:
+        """The notes about sets other than the private one. They can name files and entries."""
+        return [
+            f"{key}: {note}"
+            for key, loaded in self.inputs.sets.items()
+            for items in loaded.members.outside
+            if key != "private" and items.medium
+            for note in public_notes(items, has_private=self.privacy.is_active)
+        ] + [*self.inputs.notes]
+
+    def recorded_spec(self, **settled: Any) -> dict[str, Any]:
+        """The spec that gives this run again, safe to share, with the keys that a task settled."""
+        spec, view = self.spec, self.view
+        resolved = {
+            "mode": spec.resolved_mode,
+            "function": self.function,
+            "columns": view.recorded_columns(spec.columns),
+            "scale": view.scale,
+            "similarity": view.settings,
+            "private": spec.private and spec.private.replace(strength=self.strengths["private"]),
+        }
+        spec = spec.replace(**resolved | settled)
+        plain = self.privacy.public_spec(spec)
+        return plain | ({"quality": NO_QUALITY.column} if spec.quality == NO_QUALITY else {})
+
+    def require_feasible(self) -> None:
+        """Refuse sets that contradict each other or the budget, or that leave nothing to pick."""
+        included = self.inputs.members("include").inside
+        for reason, rows in self.unpickable.items():
+            if clashes := int(np.isin(included, rows).sum()):
+                raise InputError(
+                    f"include: it holds {counted(clashes, 'item')} that cannot be picked, being "
+                    f"{reason}. Remove the conflict."
+                )
+        if self.budget is not None and len(included) > self.budget:
+            raise InputError(
+                f"include: its {len(included):,} items do not fit a budget of {self.budget:,}. "
+                "Raise the budget, or move them to given."
+            )
+        initial = self.inputs.members("initial").inside
+        if self.spec.initial and not np.isin(initial, self.pickable).any():
+            raise InputError("initial: none of its items can be picked. Remove the key.")
+        if not len(self.pickable):
+            reasons = ", or ".join(reason for reason, rows in self.unpickable.items() if len(rows))
+            raise InputError(
+                f"Nothing is left to pick: every item is {reasons}. Narrow those sets."
+            )
+
+
+@contextmanager
+def open_job(
+    spec: Spec,
+    progress: Progress = no_progress,
+    *,
+    collection: Collection | None = None,
+    summary_size: int | None = None,
+) -> Iterator[Job]:
+    """A spec's job, on its device and threads. On leaving, its files must be as they were.
+
+    Runs that share a `collection` pass it in. `summary_size` stands in for a missing budget.
+    """
+    with computing_on(spec.device):
+        inputs = load_inputs(spec, collection or load_collection(spec, progress))
+        yield resolve(spec, inputs, summary_size)
+    inputs.require_unchanged()
+
+
+@contextmanager
+def reopen_job(job: Job) -> Iterator[Job]:
+    """A job that was opened before, on its device and threads again."""
+    with computing_on(job.spec.device):
+        yield job
+    job.inputs.require_unchanged()
+
+
+def resolve(spec: Spec, inputs: Inputs, summary_size: int | None = None) -> Job:
+    """The job of a spec and its inputs. It reads no file and changes neither."""
+    collection = inputs.collection
+    function = spec.function or _default_function(spec, collection)
+    _require_fitting_mode(spec, function)
+    item_weights = _item_weights(spec, function, collection)
+
+    is_clustering = spec.partition is not None and spec.partition.objective == "cluster"
+    view = View.of(collection, spec.scale, spec.similarity, is_local=is_clustering)
+    privacy = Privacy.of(spec.private, inputs, view)
+    if inputs.unknown_name is not None:
+        raise inputs.unknown_name.with_suggestion(privacy.is_barred)
+
+    budget = spec.budget_for(len(collection))
+    summary_size = budget or summary_size
+    typical_size = summary_size or _guessed_size(spec, inputs)
+    strengths = _strengths(spec, function, inputs, typical_size)
+    sets = {key: inputs.members(key) for key in ("query", "private", "given", *spec.named_sets)}
+    with_sets = view.with_sets(sets, copied=[key for key, x in strengths.items() if x != 1])
+    is_iterative = bool(spec.limits or spec.partition) and not (is_clustering or spec.per)
+    return Job(
+        spec=spec,
+        inputs=inputs,
+        function=function,
+        view=replace(with_sets, expects_many_passes=is_iterative),
+        privacy=privacy,
+        unpickable=_unpickable(spec, inputs, privacy, view),
+        budget=budget,
+        summary_size=summary_size,
+        typical_size=typical_size,
+        item_weights=item_weights,
+        strengths=strengths,
+    )
+
+
+def _default_function(spec: Spec, collection: Collection) -> AnyFunction:
+    if collection.features_are_tags:
+        return ConcaveOverModularSettings()
+    # Naming a mode, or setting SCSK's limits, asks for the papers' formula.
+    is_plain_query = spec.query is not None and spec.mode is None and spec.limits is None
+    return QueryCoverSettings() if is_plain_query else FacilityLocationSettings()
+
+
+def _uses_similarity(function: AnyFunction) -> bool:
+    return any(leaf.uses_similarity for leaf in leaves(function))
+
+
+def _require_fitting_mode(spec: Spec, function: AnyFunction) -> None:
+    mode, blocks = spec.resolved_mode, spec.partition.functions if spec.partition else None
+    for leaf in (leaf for each in blocks or [function] for leaf in leaves(each)):
+        if leaf.modes is not None and mode not in leaf.modes:
+            lacks_query = leaf.answers_query and mode in ("generic", "cgmax")
+            raise InputError(
+                f"function: {leaf.name} works in {' and '.join(leaf.modes)}, and the mode is "
+                f"{mode}. {'Give a query' if lacks_query else 'Change one'}."
+            )
+
+
+def _item_weights(spec: Spec, function: AnyFunction, collection: Collection) -> Floats | None:
+    if (column := spec.item_weight) is None:
+        return None
+    if not any(leaf.sums_over_items for leaf in (*leaves(function), *spec.functions)):
+        raise InputError(
+            f"item_weight: {function.name} has no sum over the items to weight. Remove the key, "
+            "or use facility_location."
+        )
+    weights = collection.numbers(column, "item_weight")
+    if len(bad := np.flatnonzero((weights < 0) | (weights > _HEAVIEST))):
+        raise InputError(
+            f"item_weight: row {bad[0]}, column {column!r} is {weights[bad[0]]:g}. Use 0 to "
+            f"{_HEAVIEST:g}."
+        )
+    if weights.max() < 1 / _HEAVIEST:
+        raise InputError(f"item_weight: no item counts, as {column!r} is all but 0. Rescale it.")
+    return weights
+
+
+def _guessed_size(spec: Spec, inputs: Inputs) -> int:
+    size = _SHARE_WITHOUT_BUDGET * len(inputs.collection)
+    if spec.partition is not None:
+        size = len(inputs.collection) / spec.partition.blocks
+    elif keys := spec.named_sets:
+        size = sum(len(inputs.members(key)) for key in keys) / len(keys)
+    return max(1, round(size))
+
+
+def _strengths(spec: Spec, function: AnyFunction, inputs: Inputs, size: int) -> dict[str, float]:
+    sets = {"query": spec.query, "private": spec.private}
+    strengths = {key: 1.0 if x.strength is None else x.strength for key, x in sets.items() if x}
+    for key, strength in strengths.items():
+        if strength != 1 and not _uses_similarity(function):
+            raise InputError(
+                f"{key}.strength: it multiplies similarities, and {function.name} uses none. "
+                "Remove the key, or use facility_location."
+            )
+    if spec.has_default_strength:
+        shape = len(inputs.members("private")), len(inputs.collection), size
+        each = (x.lookalike_strength(*shape) or 1.0 for x in leaves(function) if x.uses_similarity)
+        strengths["private"] = min(each, default=1.0)
+    return strengths
+
+
+def _unpickable(spec: Spec, inputs: Inputs, privacy: Privacy, view: View) -> dict[str, Indices]:
+    rows = {
+        "private, or a copy of a private item": np.flatnonzero(privacy.is_private),
+        "a look-alike of one": np.flatnonzero(privacy.is_lookalike),
+        "in exclude": inputs.members("exclude").inside,
+        "in given": inputs.members("given").inside,
+    }
+    if spec.query is not None and not spec.query.pick:
+        query = inputs.members("query")
+        # A file from outside may be one of the collection's own, or a copy of one.
+        files = Members(as_indices(), tuple(x for x in query.outside if x.medium), query.same_files)
+        copies = [with_copies(files, view)] if len(files) else []
+        rows["in a query with pick: false"] = np.concatenate([query.inside, *copies])
+    return rows

@@ -1,0 +1,265 @@
+"""A selecting mode's objective: its own term plus λ·g, within each class if there is a `per`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from smisum.core.arrays import Indices, group_positions
+from smisum.core.errors import InputError
+from smisum.core.points import Subset
+from smisum.functions import modes
+from smisum.functions.base import SetFunction
+from smisum.functions.facility_location import FacilityLocationSettings
+from smisum.functions.measures import conditional_gain
+from smisum.functions.mixture import Mixture, Separable
+from smisum.solvers.constraints import Constraints
+from smisum.solvers.problem import Problem
+from smisum.solvers.tie_breaks import ByIndex
+from smisum.spec.schema import Spec
+from smisum.spec.terms import (
+    AnyFunction,
+    Diversity,
+    MixtureSettings,
+    Part,
+    has_own_views,
+    has_shares,
+    leaves,
+    share,
+)
+from smisum.tasks.building import Builder
+from smisum.tasks.job import Job
+
+_STRENGTH_RETREATS = 6
+_JUDGED_PICKS = 12
+_NOTABLE_MISS = 0.15
+
+Measure: TypeAlias = Callable[[SetFunction], SetFunction]
+"""From a function to the term that it is in the objective."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Objective:
+    """What a summary maximizes, and the parts that it is made of."""
+
+    total: SetFunction
+    function: SetFunction
+    """f, on the whole collection."""
+    term: SetFunction | None
+    """The mode's own measure of f. SCSK may have none."""
+    term_is_zero: bool
+    diversity: SetFunction | None
+    """g, if its weight is above zero."""
+    weight: float
+    """λ."""
+    settled: Mapping[str, Any]
+    """The spec's keys that building it has filled in."""
+    notes: Sequence[str]
+
+    def is_zero(self, job: Job) -> bool:
+        if self.term is not None and not self.term_is_zero:
+            return False
+        return not self.weight or _vanishes(job, self.total)
+
+    def share_of_term(self, job: Job, picks: Indices) -> float | None:
+        """How much of a summary serves the query or the private set, beside a plain λ·g."""
+        is_steered = job.spec.resolved_mode in ("smimax", "cgmax", "csmimax")
+        is_plain = not isinstance(job.spec.diversity_weight, str) and not self.term_is_zero
+        if not (is_steered and is_plain) or self.term is None or self.diversity is None:
+            return None
+        from smisum.solvers.shares import served_shares
+
+        terms = [(1.0, self.term), (self.weight, self.diversity)]
+        shares = served_shares(terms, picks, job.pickable, _JUDGED_PICKS)
+        return float(shares[0]) if shares.any() else None
+
+
+def build_objective(job: Job) -> Objective:
+    spec, builder, shares = job.spec, Builder.of(job), _Shares(job)
+    measure = partial(_mode_term, job)
+    weighted = shares.with_numbers(job.function, builder, measure)
+    function, settings = builder.function(weighted)
+    diversity, diversity_settings = _diversity(job, weighted, shares)
+
+    # In nsmimax, f − I(·; P) is the submodular f(· | P). So where g is f, one f joins that term.
+    is_same = diversity_settings.function == settings and not diversity_settings.has_own_view
+    absorbs = diversity is not None and is_same and spec.resolved_mode == "nsmimax"
+
+    def term_of(function: SetFunction) -> SetFunction:
+        return _within_classes(job, measure(function, plus_function=absorbs))
+
+    # In SCSK, only a private set with no limit has a term (equation 60).
+    has_term = spec.limits is None or (spec.private is not None and spec.limits.private is None)
+    term = term_of(function) if has_term else None
+    term_is_zero = term is not None and _vanishes(job, term)
+    settled: dict[str, Any] = {"function": settings}
+
+    # Where all items are alike, the default ν makes every one of them a look-alike.
+    if term_is_zero and spec.private and spec.has_default_strength and job.strengths["private"] > 1:
+        for strength in _retreats(job.strengths["private"]):
+            eased = replace(builder, strengths={**job.strengths, "private": strength})
+            function = eased.function(weighted)[0]
+            if not (term_is_zero := _vanishes(job, term := term_of(function))):
+                break
+        settled["private"] = spec.private.replace(strength=strength)
+        shares.notes.append(_eased_note(spec, strength))
+
+    weight = share(spec.diversity_weight)
+    if diversity is not None and isinstance(spec.diversity_weight, str):
+        if term is None:
+            raise InputError("diversity: in scsk it is the only term. Give it a plain weight.")
+        terms = [measure(function), diversity]
+        weight = shares.weights(terms, [1 - weight, weight], "diversity")[1]
+    diversity = diversity and _within_classes(job, diversity)
+    settled["diversity"] = diversity_settings.replace(weight=weight)
+    return Objective(
+        total=_sum(term, weight - absorbs, diversity),
+        function=function,
+        term=term,
+        term_is_zero=term_is_zero,
+        diversity=diversity,
+        weight=weight,
+        settled=settled,
+        notes=shares.notes,
+    )
+
+
+def _mode_term(job: Job, function: SetFunction, *, plus_function: bool = False) -> SetFunction:
+    space = job.view.space
+    disjoint = not np.isin(space["query"], job.pickable).any()
+    match job.spec.resolved_mode:
+        case "complement":
+            return modes.complement(function, space)
+        case "nsmimax":
+            return modes.avoidance(function, space, disjoint=disjoint, plus_function=plus_function)
+        case "scsk":
+            return modes.private_gain(function, space)
+    return modes.information(function, space, disjoint=disjoint)
+
+
+def _diversity(
+    job: Job, function: AnyFunction, shares: "_Shares"
+) -> tuple[SetFunction | None, Diversity]:
+    """g, if it has a weight, and its settings with every default filled in."""
+    term = job.spec.diversity or Diversity()
+    if not share(job.spec.diversity_weight):
+        return None, term
+    # More of an information about the query would add no diversity.
+    is_focused = any(leaf.answers_query for leaf in leaves(function))
+    settings = term.function or (FacilityLocationSettings() if is_focused else function)
+    view = job.view
+    # g sees neither the query nor the private set, so it needs no features for them.
+    if view.space.appended.keys() - {"given"} and has_own_views(term.replace(function=settings)):
+        view = view.with_sets({"given": job.inputs.members("given")})
+    builder = Builder(job, view, strengths={})
+    if has_shares(settings):
+        settings = shares.with_numbers(settings, builder.for_term(term), lambda g: g)
+    diversity, term = builder.term(term.replace(function=settings))
+    return conditional_gain(diversity, view.space["given"]), term
+
+
+def _within_classes(job: Job, function: SetFunction) -> SetFunction:
+    if job.spec.per is None:
+        return function
+    classes = group_positions(job.collection.codes(job.spec.per, "per")[0])
+    return Separable(classes, [function.restricted(Subset.of(rows)) for rows in classes])
+
+
+def _sum(term: SetFunction | None, weight: float, diversity: SetFunction | None) -> SetFunction:
+    parts = [] if term is None else [(1.0, term)]
+    if diversity is None or not weight:
+        return term or Mixture([])
+    return Mixture([*parts, (weight, diversity)])
+
+
+def _vanishes(job: Job, function: SetFunction) -> bool:
+    """Look-alikes count here: if only their bar leaves nothing, the tie-break fills the summary."""
+    return modes.vanishes(
+        function, np.append(job.pickable, np.flatnonzero(job.privacy.is_lookalike))
+    )
+
+
+def _retreats(strength: float) -> Iterator[float]:
+    """Strengths that each go half the rest of the way to 1."""
+    for _ in range(_STRENGTH_RETREATS):
+        yield (strength := (1 + strength) / 2)
+
+
+def _eased_note(spec: Spec, strength: float) -> str:
+    eased = f"resembles the private set, so private.strength was eased to {strength:g}."
+    if spec.query is not None:
+        return f"All that is like the query {eased} Look-alikes stay barred."
+    return f"Every item {eased} scale: center would tell the items apart better."
+
+
+class _Shares:
+    """Finds the numbers for weights that are shares of the summary, such as 30%."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.notes: list[str] = []
+
+    def with_numbers(
+        self, function: AnyFunction, builder: Builder, measure: Measure
+    ) -> AnyFunction:
+        """The settings with a number for each share in them."""
+        if not (isinstance(function, MixtureSettings) and has_shares(function)):
+            return function
+        parts = [self._with_inner_numbers(part, builder, measure) for part in function.parts]
+        shared = [at for at, x in enumerate(parts) if isinstance(x.weight, str) and share(x.weight)]
+        groups = [[parts[at].replace(weight=1.0)] for at in shared]
+        shares = [share(parts[at].weight) for at in shared]
+        # The parts with plain weights keep them, and share what is left.
+        if rest := [part for part in parts if part.weight and not isinstance(part.weight, str)]:
+            groups, shares = [rest, *groups], [1 - sum(shares), *shares]
+        terms = (measure(builder.function(MixtureSettings(parts=group))[0]) for group in groups)
+        found = self.weights([*terms], shares, "function") if shared else []
+        numbers = dict(zip(shared[::-1], found[::-1], strict=False))
+        parts = [x.replace(weight=numbers.get(at, share(x.weight))) for at, x in enumerate(parts)]
+        return function.replace(parts=parts)
+
+    def weights(
+        self, terms: Sequence[SetFunction], shares: Sequence[float], key: str
+    ) -> list[float]:
+        """The terms' weights, of which the first is 1."""
+        from smisum.solvers.shares import find_weights
+
+        job, budget = self._job, self._expected_size()
+        problem = Problem(
+            objective=terms[0],
+            candidates=job.pickable,
+            constraints=Constraints(budget=budget),
+            tie_break=ByIndex(len(job.collection)),
+            points=job.view.points,
+        )
+        asked = np.divide(shares, sum(shares))
+        weights, served = find_weights(terms, asked, problem)
+        if served.any() and abs(served - asked).max() > max(_NOTABLE_MISS, 1 / budget):
+            self.notes.append(
+                f"{key}: no weights give these shares, as when a term is used up early. The "
+                f"nearest is {' to '.join(f'{each:.0%}' for each in served)}."
+            )
+        return [float(f"{np.clip(weight / weights[0], 1e-30, 1e30):.3g}") for weight in weights]
+
+    def _with_inner_numbers(self, part: Part, builder: Builder, measure: Measure) -> Part:
+        if part.function is None or not has_shares(part.function):
+            return part
+        return part.replace(
+            function=self.with_numbers(part.function, builder.for_term(part), measure)
+        )
+
+    def _expected_size(self) -> int:
+        """About how many picks the summary will have."""
+        job, spec, size = self._job, self._job.spec, len(self._job.pickable)
+        sizes = [] if job.summary_size is None else [job.summary_size]
+        if spec.cost is not None:
+            price = job.collection.numbers(spec.cost.column, "cost").mean()
+            sizes.append(round(spec.cost.limit / price) if price > 0 else size)
+        for grouping in spec.groups or ():
+            count = len(job.collection.codes(grouping.column, "groups")[1])
+            sizes += [] if grouping.max is None else [count * grouping.max]
+        if not sizes:
+            raise InputError("budget: a weight that is a share of the summary needs one. Add -k.")
+        return max(1, min(size, *sizes))

@@ -1,0 +1,119 @@
+"""The task of the `partition` mode: splitting the collection into blocks."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from smisum.core.arrays import Indices, Randomness
+from smisum.core.errors import InputError, counted
+from smisum.core.tiles import Progress
+from smisum.functions.base import SetFunction
+from smisum.solvers.partitions import find_partition
+from smisum.solvers.partitions.units import PartitionObjective, Units
+from smisum.spec.schema import Partition
+from smisum.tasks.building import Builder
+from smisum.tasks.job import Job
+from smisum.tasks.results import Metrics, Result
+
+_NOTABLE_UNEVENNESS = 1.25
+
+
+def split_into_blocks(job: Job, settings: Partition, progress: Progress) -> Result:
+    units = _units(job, settings)
+    objective, settled = partition_objective(job, settings.replace(min_size=units.min_size))
+    _refuse_zero(objective, len(job.collection))
+    found = find_partition(
+        objective, units, job.view.similarity, Randomness(job.spec.seed), progress
+    )
+    if not np.isfinite(found.value):
+        raise InputError(
+            "log_det: with ridge 0, a block has determinant 0. Set function.ridge above 0."
+        )
+    sizes, notes = sorted(map(len, found.blocks)), job.notes
+    if units.min_size is None and sizes[-1] > _NOTABLE_UNEVENNESS * sizes[0] + 1:
+        notes.append(f"Keeping rows together left blocks of {sizes[0]:,} to {sizes[-1]:,} rows.")
+    if settings.min_size is None and objective.kind == "cluster" and sizes[0] == units.min_size:
+        notes.append(
+            f"A block has the least size allowed, {sizes[0]:,}. For smaller clusters, lower "
+            "partition.min_size."
+        )
+    return Result(
+        indices=[],
+        ids=None,
+        gains=None,
+        blocks=[block.tolist() for block in found.blocks],
+        value=found.value,
+        metrics=Metrics(block_values=found.block_values.tolist()),
+        stop_reason="partitioned",
+        notes=notes,
+        optimizer="exchange",
+        guarantee=found.guarantee,
+        spec=job.recorded_spec(**settled),
+    )
+
+
+def partition_objective(job: Job, settings: Partition) -> tuple[PartitionObjective, dict[str, Any]]:
+    """The objective, and the spec's keys that building it has filled in."""
+    builder = Builder.of(job)
+    if settings.functions is None:
+        function, completed = builder.function(job.function)
+        objective = PartitionObjective(settings.objective, [function] * settings.blocks)
+        return objective, {"function": completed, "partition": settings}
+    built, each = zip(*map(builder.function, settings.functions), strict=True)
+    # Blocks with equal settings share one function, which makes the value a total correlation.
+    objective = PartitionObjective(settings.objective, [built[each.index(x)] for x in each])
+    return objective, {"partition": settings.replace(functions=list(each))}
+
+
+def _units(job: Job, settings: Partition) -> Units:
+    size, blocks = len(job.collection), settings.blocks
+
+    def codes(column: str | None, key: str, otherwise: Indices) -> Indices:
+        return otherwise if column is None else job.collection.codes(column, f"partition.{key}")[0]
+
+    min_size = settings.min_size
+    if min_size is None and settings.objective == "cluster":
+        min_size = max(1, size // (2 * blocks))
+    elif min_size is None and settings.objective != "robust" and settings.stratify is None:
+        min_size = 1
+    units = Units(
+        unit_of=codes(settings.together, "together", np.arange(size)),
+        stratum_of=codes(settings.stratify, "stratify", np.zeros(size, dtype=np.intp)),
+        blocks=blocks,
+        min_size=min_size,
+    )
+    if len(units) < blocks:
+        what = counted(
+            len(units), "item" if settings.together is None else f"{settings.together} value"
+        )
+        raise InputError(f"partition.blocks: {what} cannot fill {blocks:,} blocks. Use fewer.")
+    if (min_size or 1) * blocks > size:
+        raise InputError(
+            f"partition.min_size: {blocks:,} blocks of {min_size:,} need more than the {size:,} "
+            f"items. Lower it to {size // blocks:,} or less."
+        )
+    return units
+
+
+def _refuse_zero(objective: PartitionObjective, size: int) -> None:
+    function, blocks = objective.functions[0], len(objective.functions)
+    if objective.kind == "mutual_information" and function.traits.pairwise and blocks > 2:
+        raise InputError(
+            "function: its items interact in pairs only, so the mutual information of three or "
+            "more blocks is zero for every partition. Use facility_location, or objective: robust."
+        )
+    shared = all(each is function for each in objective.functions)
+    if shared and objective.kind != "robust" and _has_no_overlap(function, np.arange(size)):
+        raise InputError(
+            f"function: no two items share anything under it, so {objective.kind} is zero for "
+            "every partition. Use another function, or objective: robust."
+        )
+
+
+def _has_no_overlap(function: SetFunction, items: Indices) -> bool:
+    """Whether f is modular. A few items usually show that it is not."""
+    return all(
+        math.isclose(function.start().gains(some).sum(), function.value(some), rel_tol=1e-12)
+        for some in (items[:: max(1, len(items) // 32)], items)
+    )

@@ -1,0 +1,226 @@
+"""Lists of items, by index or by id: in a spec, in a file, or in an earlier result."""
+
+import csv
+import io
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from smisum.core import arrays
+from smisum.core.arrays import Indices, Mask, as_indices
+from smisum.core.errors import InputError, counted, suggest
+from smisum.data.collection import Collection
+from smisum.data.columns import folded
+from smisum.data.folders import identity
+from smisum.data.medium import EmbedOptions
+from smisum.data.reading import read_collection
+from smisum.data.source import Source
+from smisum.spec.load import load_spec
+from smisum.spec.migration import migrated_spec
+from smisum.tasks.results import Result
+
+# An id such as {3F2504E0-4F89} starts with a brace too.
+_JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
+_READING_KEYS = ("features", "metadata", "model", "columns")
+
+
+MOST_NAMES_TO_SUGGEST = 20_000
+
+
+@dataclass(eq=False)
+class UnknownNameError(InputError):
+    """An entry that names no item. It suggests no name by itself, as any may be private."""
+
+    problem: str
+    name: str
+    known: Mapping[str, int | Indices]
+    """The rows of each name that could be suggested."""
+    otherwise: str = "Check its spelling."
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.otherwise}"
+
+    def with_suggestion(self, is_hidden: Mask) -> InputError:
+        public = (name for name, rows in self.known.items() if not is_hidden[rows].all())
+        return InputError(f"{self.problem} {suggest(self.name, public, self.otherwise)}")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Picks that were made earlier or elsewhere."""
+
+    name: str
+    entries: list[Any]
+    """Indices or ids, or lines of text that could be either."""
+    ids: list[str] | None = None
+    """A result's ids, which are trusted over its indices."""
+    spec: Mapping[str, Any] = field(default_factory=dict)
+    blocks: list[list[Any]] | None = None
+    are_lines: bool = False
+    result: Mapping[str, Any] = field(default_factory=dict)
+    """The whole result, if it is one."""
+    given: list[dict[str, Any]] = field(default_factory=list)
+    """The sets that a result was given, as a spec would write them."""
+
+    def require_same_rows(self, collection: Collection) -> None:
+        """Refuse a result's row numbers if its own feature file has other rows there."""
+        is_by_number = self.ids is None or collection.ids is None
+        if not (is_by_number and self.entries and isinstance(self.spec.get("features"), str)):
+            return
+        try:
+            spec = load_spec({key: self.spec.get(key) for key in _READING_KEYS})
+            if spec.features is None or not _is_another_file(spec.features, collection.source):
+                return
+            own = read_collection(
+                spec.features, spec.column_roles(), spec.metadata, EmbedOptions(spec.model)
+            )
+            rows = listed_rows(self.entries, own, self.name)
+        except InputError:  # The file is gone or has changed, so it says nothing.
+            return
+        if rows.max() >= len(collection) or not _are_alike(own, collection, rows):
+            raise InputError(
+                f"{self.name}: its row numbers are those of {own.name}, and {collection.name} has "
+                "other rows there. Give both files ids, or list the indices in a plain file."
+            )
+
+    def rows(self, collection: Collection, secret: Container[str] = ()) -> Indices:
+        if self.blocks is not None:
+            raise InputError(f"{self.name}: this is a partition, not a list of picks.")
+        entries = self.entries
+        if self.ids is not None and collection.ids is not None:
+            # A CSV result puts an apostrophe before what would be a formula.
+            entries = [
+                name if name in collection.row_of_id else name.removeprefix("'")
+                for name in self.ids
+            ]
+        elif self.are_lines and collection.ids is None:
+            entries = [_index(line) for line in entries]
+        elif self.are_lines:
+            entries = [
+                line.strip() if collection.row_of(line) is None else line for line in entries
+            ]
+        rows = listed_rows(entries, collection, self.name, secret)
+        _, firsts = np.unique(rows, return_index=True)
+        if len(firsts) < len(rows):
+            repeat = np.delete(np.arange(len(rows)), firsts)[0]
+            raise InputError(f"{self.name}: entry {repeat + 1} repeats an earlier one. Remove it.")
+        return rows
+
+
+def read_selection(source: Source) -> Selection:
+    content = source.data
+    if content is None:
+        text = source.read_text()
+        if not (_JSON_OBJECT.match(text) or source.name.lower().endswith(".json")):
+            return _from_text(text, source.name)
+        content = source.parse_json(text)
+    content = content.to_dict() if isinstance(content, Result) else content
+    match content:
+        case {"blocks": list(blocks), "spec": dict()} if all(type(b) is list for b in blocks):
+            return Selection(source.name, [], spec=migrated_spec(content), blocks=blocks)
+        case {"indices": list(indices), "ids": list() | None as ids, "spec": dict()}:
+            spec = migrated_spec(content)
+            return Selection(
+                source.name, indices, ids, spec, result=content, given=_given(content, spec)
+            )
+        case {"indices": [*entries]} | {"ids": [*entries]}:
+            return Selection(source.name, entries)
+    if isinstance(content, Iterable) and not isinstance(content, Mapping):
+        return Selection(source.name, list(content))
+    raise InputError(f"{source.name}: give a result of `smisum select`, or one id a line.")
+
+
+def listed_rows(
+    entries: Any, collection: Collection, place: str, secret: Container[str] = ()
+) -> Indices:
+    """The rows of a list whose entries are all indices (whole numbers) or all ids (text)."""
+    if all(isinstance(entry, Integral) and not isinstance(entry, bool) for entry in entries):
+        return rows_at(entries, collection, place)
+    if all(isinstance(entry, str) for entry in entries):
+        return rows_named(list(entries), collection, place, secret)
+    raise InputError(f"{place}: list either indices (whole numbers) or ids (text).")
+
+
+def rows_at(indices: Sequence[int], collection: Collection, place: str) -> Indices:
+    for index in indices:
+        if not 0 <= index < len(collection):
+            raise InputError(
+                f"{place}: there is no row {index}. {collection.name} has "
+                f"{counted(len(collection), 'row')}, so use 0 to {len(collection) - 1}."
+            )
+    return as_indices(indices)
+
+
+def rows_named(
+    ids: Sequence[str], collection: Collection, place: str, secret: Container[str] = ()
+) -> Indices:
+    """The rows with these ids. An error repeats none of the `secret` names, which are folded."""
+    if collection.ids is None:
+        raise InputError(
+            f"{place}: {collection.name} has no ids. Use indices, or add an id column."
+        )
+    rows = [collection.row_of(name) for name in ids]
+    if collection.files is not None:
+        linked = collection.files.row_by_link
+        rows = [linked(name) if row is None else row for name, row in zip(ids, rows, strict=True)]
+    if None in rows:
+        unknown, shown = ids[at := rows.index(None)], shown_entry(ids, at, secret)
+        if collection.skipped and collection.skipped.row_of(unknown) is not None:
+            raise InputError(
+                f"{place}: cannot read the {collection.noun} {shown}. Mend or remove it."
+            )
+        known = collection.row_of_id if len(collection) <= MOST_NAMES_TO_SUGGEST else {}
+        raise UnknownNameError(f"{place}: {collection.name} has no id {shown}.", unknown, known)
+    return as_indices(row for row in rows if row is not None)
+
+
+def shown_entry(entries: Sequence[str], at: int, secret: Container[str]) -> str:
+    """How a message names an entry: in quotes, or by its number if it is secret."""
+    return f"(entry {at + 1})" if folded(entries[at]) in secret else repr(entries[at])
+
+
+def _given(result: Mapping[str, Any], spec: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The sets that a result was given. Format 1 has them only in its spec."""
+    match result.get("given"):
+        case {"indices": indices, "ids": ids, "features": list(paths)}:
+            picks = {
+                "indices": indices,
+                "ids": ids,
+                "spec": {x: spec.get(x) for x in _READING_KEYS},
+            }
+            return [{"selection": picks}, *({"features": path} for path in paths)]
+    return [spec["given"]] if isinstance(spec.get("given"), dict) else []
+
+
+def _is_another_file(source: Source, other: Source | None) -> bool:
+    if source.path is None:
+        return False
+    return other is None or other.path is None or identity(source.path) != identity(other.path)
+
+
+def _are_alike(first: Collection, second: Collection, rows: Indices) -> bool:
+    """Whether these rows agree, to within what saving them in another format does."""
+    if first.features.shape[1] != second.features.shape[1]:
+        return False
+    both = arrays.stack([first.features[rows], second.features[rows]]).astype(float)
+    ours, theirs = both[: len(rows)], both[len(rows) :]
+    # Column by column, so that a large one cannot hide the others.
+    return bool((abs(ours - theirs).sum(axis=0) <= 0.01 * abs(ours).sum(axis=0)).all())
+
+
+def _from_text(text: str, name: str) -> Selection:
+    if text.startswith("rank,index"):  # A result as CSV.
+        rows = list(csv.DictReader(io.StringIO(text, newline=""), restval=""))
+        ids = [row["id"] for row in rows] if rows and "id" in rows[0] else None
+        return Selection(name, [_index(row.get("index", "")) for row in rows], ids)
+    if not (lines := [line for line in re.split(r"[\r\n\0]", text) if line.strip()]):
+        raise InputError(f"{name}: the selection is empty. List one id a line.")
+    return Selection(name, lines, are_lines=True)
+
+
+def _index(text: str) -> int | str:
+    return int(text) if text.strip().isdecimal() else text

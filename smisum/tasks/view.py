@@ -1,0 +1,203 @@
+"""Views: the features, scale and similarity through which a function sees the items."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from smisum.core import arrays
+from smisum.core.arrays import Array, Floats, Matrix
+from smisum.core.errors import InputError
+from smisum.core.points import Points, Transform
+from smisum.core.tiles import map_rows
+from smisum.data.collection import Collection
+from smisum.data.columns import Columns
+from smisum.functions.ground import IndexSpace
+from smisum.kernels.features import CosineSettings
+from smisum.kernels.kernel import Similarity, SimilaritySettings
+from smisum.kernels.neighbours import KnnSettings
+from smisum.kernels.precomputed import PrecomputedSettings
+from smisum.kernels.rbf import RbfSettings
+from smisum.spec.terms import Scale
+from smisum.tasks.sets import Members
+
+_FEWEST_COLUMNS_FOR_ANGLES = 16
+
+_MIXED_UNITS_RATIO = 100
+
+
+class _Scaler:
+    """Centres and standardizes rows with the collection's statistics."""
+
+    def __init__(self, features: Matrix) -> None:
+        self._features = features
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        # Sums of differences from one row keep their precision far from the origin, and are
+        # exactly zero for a constant column.
+        size, width = self._features.shape
+        origin = arrays.dense(self._features[:1])[0].astype(np.float64)
+
+        def sums(span: slice) -> Array:
+            shifted = arrays.dense(self._features[span]) - origin
+            return np.array([[shifted.sum(axis=0), np.einsum("ij,ij->j", shifted, shifted)]])
+
+        mean, mean_square = map_rows(sums, size, width).sum(axis=0) / size
+        return origin + mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
+
+    def has_mixed_units(self) -> bool:
+        """Whether one column's spread dwarfs the lower median's, as income's does age's."""
+        _, spreads = self._moments
+        varying = np.sort(spreads[spreads > 0])
+        if not len(varying):
+            return False
+        return bool(varying[-1] > _MIXED_UNITS_RATIO * varying[(len(varying) - 1) // 2])
+
+    def transform(self, scale: Scale) -> Transform | None:
+        if scale not in ("center", "standard"):
+            return None
+        means, spreads = self._moments
+        units = np.where(spreads > 0, spreads, 1) if scale == "standard" else np.ones(len(means))
+        return partial(_rescaled, means, units)
+
+
+def _rescaled(means: Floats, units: Floats, rows: Matrix) -> Array:
+    centred: Array = arrays.dense(rows) - means
+    centred /= units
+    return centred
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """A collection's features under one scale and one similarity, with some sets of items."""
+
+    collection: Collection
+    scale: Scale
+    transform: Transform | None
+    """What the scale does to rows."""
+    settings: SimilaritySettings
+    is_local: bool
+    """Whether a default bandwidth is that of near neighbours, as clustering needs."""
+    sets: Mapping[str, Members] = field(default_factory=dict)
+    copied: Container[str] = ()
+    """The sets whose rows take part as outside copies, so that they can have a strength.
+
+    A query item can then be picked at its ordinary similarity while the query is strengthened.
+    """
+    expects_many_passes: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        collection: Collection,
+        scale: Scale,
+        similarity: SimilaritySettings | None,
+        *,
+        is_local: bool = False,
+    ) -> "View":
+        """A view with no sets, whose scale and similarity are filled in from the data."""
+        scaler = _Scaler(collection.features)
+        if isinstance(similarity, PrecomputedSettings):
+            _require_plain_square(collection, scale)
+            scale = "none"
+        elif scale == "auto":
+            scale = "standard" if _has_units(collection) and scaler.has_mixed_units() else "none"
+        is_narrow = collection.features.shape[1] < _FEWEST_COLUMNS_FOR_ANGLES
+        default = RbfSettings() if is_narrow or scale == "standard" else CosineSettings()
+        if isinstance(similarity, KnnSettings) and similarity.base is None:
+            similarity = similarity.replace(base=default)
+        transform = scaler.transform(scale)
+        points = Points(collection.features, None, transform)
+        return cls(
+            collection=collection,
+            scale=scale,
+            transform=transform,
+            settings=(similarity or default).completed(points, is_local=is_local),
+            is_local=is_local,
+        )
+
+    def with_sets(self, sets: Mapping[str, Members], copied: Container[str] = ()) -> "View":
+        view = replace(self, sets=sets, copied=copied, expects_many_passes=False)
+        if view.is_precomputed and view.outside:
+            raise InputError(
+                f"similarity: precomputed has no similarities for {view.outside[0].name}. "
+                "Add those items to the matrix, and name them by indices or ids."
+            )
+        return view
+
+    @property
+    def is_precomputed(self) -> bool:
+        return isinstance(self.settings, PrecomputedSettings)
+
+    @property
+    def outside(self) -> list[Collection]:
+        """The sets' items from outside the collection."""
+        return [items for members in self.sets.values() for items in members.outside]
+
+    @cached_property
+    def space(self) -> IndexSpace:
+        size = extent = len(self.collection)
+        sets, originals = {}, [np.arange(size)]
+        for key, members in self.sets.items():
+            added = self._appended.get(key, Members())
+            places = np.arange(extent, extent := extent + len(added))
+            sets[key] = places if key in self.copied else np.append(members.inside, places)
+            originals += [added.inside, places[len(added.inside) :]]
+        counts = {key: len(members) for key, members in self._appended.items()}
+        return IndexSpace(size, sets, counts, np.concatenate(originals))
+
+    @cached_property
+    def points(self) -> Points:
+        """The features, unscaled."""
+        return Points(self.collection.features, self._outside_rows)
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        outside = None if self.is_precomputed else self._outside_rows
+        points = Points(self.collection.features, outside, self.transform)
+        return Similarity(self.settings, points, self.expects_many_passes)
+
+    def recorded_columns(self, asked: Columns) -> Columns:
+        """The columns that were used, as a result records them."""
+        collection = self.collection
+        features = collection.feature_columns if collection.has_header else asked.features
+        features = [] if collection.features_are_tags else features
+        return asked.replace(
+            id=asked.id or collection.id_column,
+            tags=collection.tags_column,
+            # The columns of a similarity matrix are items, and some of them may be private.
+            features=None if self.is_precomputed else features,
+        )
+
+    @cached_property
+    def _appended(self) -> dict[str, Members]:
+        """The items that each set adds after the collection's rows."""
+        added = {
+            key: members if key in self.copied else Members(outside=members.outside)
+            for key, members in self.sets.items()
+        }
+        return {key: members for key, members in added.items() if len(members)}
+
+    @cached_property
+    def _outside_rows(self) -> Matrix | None:
+        blocks = [members.features(self.collection) for members in self._appended.values()]
+        return arrays.stack(blocks) if blocks else None
+
+
+def _has_units(collection: Collection) -> bool:
+    """Tags, embeddings and sparse counts have no units to mix."""
+    is_sparse = arrays.is_sparse(collection.features)
+    return not (collection.features_are_tags or collection.provenance or is_sparse)
+
+
+def _require_plain_square(collection: Collection, scale: Scale) -> None:
+    rows, columns = collection.features.shape
+    if rows != columns:
+        raise InputError(
+            f"similarity: precomputed needs a square matrix, and {collection.name} is "
+            f"{rows:,} × {columns:,}. Use cosine or rbf for features."
+        )
+    if scale not in ("auto", "none"):
+        raise InputError("scale: a precomputed similarity cannot be scaled. Remove the key.")
