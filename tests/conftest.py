@@ -1,3 +1,5 @@
+"""Fixtures for every test: a folder and cache of its own, the real command, and a cluster."""
+
 import os
 import subprocess
 import sys
@@ -26,6 +28,11 @@ def empty_cache(tmp_path_factory, monkeypatch, request):
 @pytest.fixture
 def random():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def points(random):
+    return random.normal(size=(40, 16))
 
 
 @pytest.fixture

@@ -1,0 +1,109 @@
+"""The engine on each backend that is present, and on a stand-in that is always there.
+
+The stand-in computes with NumPy, but like a GPU array it refuses to mix with host arrays or to
+become one unasked. So it shows that every transfer is explicit, and nothing about CuPy itself.
+"""
+
+import sys
+from importlib.util import find_spec
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+import smisum
+from tests.clusters import POINTS, STEERING
+
+
+class Remote(NDArrayOperatorsMixin):
+    products = 0
+
+    def __init__(self, array):
+        self.array = array
+
+    def __array__(self, *_, **__):
+        raise TypeError("implicit transfer to the host")
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **options):
+        Remote.products += ufunc is np.matmul
+        return self._call(getattr(ufunc, method), *inputs, **options)
+
+    def __getitem__(self, key):
+        return Remote(self.array[self._unwrapped(key)])
+
+    def __getattr__(self, name):
+        if name not in ("T", "clip", "max", "argmax"):
+            raise AttributeError(name)
+        found = getattr(self.array, name)
+        return Remote(found) if name == "T" else lambda *a, **k: self._call(found, *a, **k)
+
+    def _call(self, function, *arguments, **options):
+        options = {key: self._unwrapped(value) for key, value in options.items()}
+        return Remote(function(*map(self._unwrapped, arguments), **options))
+
+    def _unwrapped(self, value):
+        if isinstance(value, np.ndarray):
+            raise TypeError("implicit transfer to the device")
+        if isinstance(value, tuple):
+            return tuple(map(self._unwrapped, value))
+        return value.array if isinstance(value, Remote) else value
+
+
+STAND_IN = SimpleNamespace(
+    zeros=np.zeros,
+    asarray=lambda array: Remote(np.array(array)),
+    asnumpy=lambda remote: remote.array.copy(),
+    empty=lambda shape, dtype: Remote(np.empty(shape, dtype)),
+)
+
+
+def has_gpu():
+    return find_spec("cupy") is not None and __import__("cupy").cuda.is_available()
+
+
+@pytest.fixture(
+    params=[
+        "stand-in",
+        pytest.param("cupy", marks=pytest.mark.skipif(not has_gpu(), reason="no GPU")),
+    ]
+)
+def backend(request, monkeypatch):
+    monkeypatch.setattr("smisum.core.device.Cuda.tile_side", 700)
+    if request.param == "stand-in":
+        monkeypatch.setitem(sys.modules, "cupy", STAND_IN)
+    return request.param
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"similarity": "rbf"},
+        STEERING | {"diversity": 0.5},
+        {"function": "graph_cut"},
+        {"function": "saturated_cover"},
+        {"mode": "complement"},
+        {"certify": True},
+        {"optimizer": {"name": "sampled", "size": 1000, "rounds": 1}},
+    ],
+    ids=lambda keys: "+".join(keys),
+)
+def test_a_device_gives_the_hosts_picks(backend, keys):
+    expected, before = smisum.select(POINTS[:2000], budget=12, **keys), Remote.products
+    result = smisum.select(POINTS[:2000], budget=12, device="cuda", **keys)
+    assert (result.indices, result.gains) == (expected.indices, pytest.approx(expected.gains))
+    assert backend == "cupy" or Remote.products > before
+
+
+def test_without_a_gpu_the_error_says_so(monkeypatch):
+    def no_driver(_):
+        raise RuntimeError("cudaErrorInsufficientDriver")
+
+    for module, message in (
+        (None, "needs CuPy"),
+        (SimpleNamespace(zeros=no_driver), "no usable GPU"),
+    ):
+        monkeypatch.setitem(sys.modules, "cupy", module)
+        with pytest.raises(smisum.InputError, match=message):
+            smisum.select(POINTS, budget=2, device="cuda")

@@ -1,0 +1,81 @@
+"""The centroid's submodular minimization is exact."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import smisum
+from smisum.core.arrays import as_indices
+from smisum.functions.base import COVERAGE
+from smisum.functions.facility_location import FacilityLocation
+from smisum.kernels.precomputed import Precomputed
+from smisum.solvers.centroid import _additive_hamming, minimize
+from tests import instances, reference
+
+SIZE = 8
+SLACK = 1e-9
+EVERYTHING = frozenset(range(SIZE))
+SETS = st.frozensets(st.integers(0, SIZE - 1))
+SEEDS = st.integers(0, 11)
+few = settings(max_examples=40)
+
+
+@cache
+def measures(seed):
+    return smisum.set_function(**instances.make(seed, SIZE).keys)
+
+
+def close(expected):
+    return pytest.approx(expected, abs=SLACK)
+
+
+@few
+@given(SEEDS, st.lists(SETS, min_size=2, max_size=4))
+def test_lemma_21_and_the_surrogates_exact_minimum(seed, sets):
+    f, plain = measures(seed), instances.make(seed, SIZE).f
+
+    def surrogate(items):
+        return sum(plain(items - each) + plain(each - items) for each in sets)
+
+    def cost(items):
+        return sum(2 * plain(items | each) - plain(items) - plain(each) for each in sets)
+
+    arrays = [as_indices(sorted(each)) for each in sets]
+    found = minimize(_additive_hamming(f._function, arrays, np.arange(SIZE)), SIZE)
+    chosen = frozenset(found.positions.tolist())
+    assert surrogate(chosen) == close(min(map(surrogate, reference.subsets(EVERYTHING))))
+    assert (1 - f.curvature()) * cost(chosen) <= min(
+        map(cost, reference.subsets(EVERYTHING))
+    ) + SLACK
+
+
+@pytest.mark.parametrize("size", [1, 10, 60])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_minimizer_closes_its_duality_gap(size, seed):
+    random = np.random.default_rng(seed)
+    s, rewards = random.random((size, size)) ** 12, random.random(size) * 1.5
+    chain = FacilityLocation(Precomputed.of(s), COVERAGE, np.zeros(size), np.ones(size)).chain(
+        np.arange(size)
+    )
+    found = minimize(lambda order: chain(order) - rewards[order], size)
+
+    def value(items):
+        return reference.facility_location(s, size)(items) - rewards[sorted(items)].sum()
+
+    assert found.value == close(value(found.positions))
+    assert found.gap < 1e-6
+    if size <= 10:
+        assert found.value == close(min(map(value, reference.subsets(range(size)))))
+
+
+def test_the_centroid_may_hold_an_item_that_is_in_no_set():
+    # Each set's item covers the shared row 3 and a row of its own. Item 3 covers only row 3.
+    kernel = np.diag([0.2, 0.2, 0.2, 1])
+    kernel[3] = 1
+    sets = {str(row): {"indices": [row]} for row in range(3)}
+    assert smisum.select(kernel, mode="centroid", sets=sets, similarity="precomputed").indices == [
+        3
+    ]
