@@ -11,7 +11,9 @@ from hypothesis import settings
 
 from smisum.solvers.distributed import local_cluster
 
-pytest.register_assert_rewrite("tests.conformance.checks")
+pytest.register_assert_rewrite(
+    "tests.conformance.checks", "tests.conformance.hooks", "tests.optima", "tests.vectors"
+)
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 

@@ -85,8 +85,9 @@ def information(f, query=None, private=()):
     return lambda items: f({*items} | p) + f(q | p) - f({*items} | q | p) - f(p)
 
 
-def complement(f, size):
-    everything = set(range(size))
+def complement(f, rows):
+    """I(A; V∖A), where V is these rows, or that many."""
+    everything = set(range(rows) if isinstance(rows, int) else rows)
     return lambda items: f({*items}) + f(everything - {*items}) - f(everything)
 
 
@@ -113,12 +114,13 @@ def greedy(f, candidates, budget, start=()):
     return picks
 
 
-def facility_greedy(s, budget, floors=0.0, caps=np.inf):
+def facility_greedy(s, budget, floors=0.0, caps=None):
     """Vectorized, for collections too large for `greedy`."""
-    s = np.minimum(s, np.broadcast_to(caps, len(s))[:, None])
+    s = s if caps is None else np.minimum(s, caps[:, None])
     cover, picks, gains = np.zeros(len(s)) + floors, [], []
     for _ in range(budget):
-        each = np.maximum(s - cover[:, None], 0).sum(axis=0)
+        rows = (slice(start, start + 16) for start in range(0, len(s), 16))  # To fit the cache.
+        each = sum(np.maximum(s[at] - cover[at, None], 0).sum(axis=0) for at in rows)
         picks.append(int(np.argmax(each >= each.max() - 1e-10)))
         gains.append(each.max())
         cover = np.maximum(cover, s[:, picks[-1]])

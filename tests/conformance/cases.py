@@ -1,8 +1,8 @@
 """Every function that smisum can find, on every kind of data and similarity that it accepts."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import get_args
 
 import msgspec
@@ -10,17 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from smisum import InputError
+from smisum.core.points import Subset
 from smisum.data.collection import Collection
-from smisum.functions.base import SetFunction
-from smisum.functions.measures import (
-    ComplementInformation,
-    ConditionalGain,
-    MutualInformation,
-    Remainder,
-    conditional_gain,
-    mutual_information,
-)
-from smisum.functions.mixture import Mixture
+from smisum.functions.ground import FunctionSettings, GroundSet
+from smisum.kernels.features import DotSettings
+from smisum.kernels.kernel import Similarity, SimilaritySettings
 from smisum.spec.load import load_spec
 from smisum.spec.schema import Spec
 from smisum.spec.terms import AnyFunction, leaves
@@ -28,18 +22,16 @@ from smisum.tasks.building import Builder
 from smisum.tasks.inputs import Inputs
 from smisum.tasks.job import resolve
 from smisum.tasks.sets import Members
+from tests.conformance.subjects import BUDGET, MEASURES, SIZE, Subject, remembered
+from tests.engine import Tiles
 
-SIZE = 6
-BUDGET = 3
-ITEMS = np.arange(SIZE)
-
-# A function is tried with its defaults. These fill in what it requires, by the parameter's name.
+# A function is tried with its defaults. A required parameter gets the value for its name, or else
+# the first of the guesses that its type allows.
 REQUIRED = {
-    "column": "score",
-    "rank": 4,
     "value": lambda rows: np.sqrt(abs(rows).sum(axis=0)).sum(),
     "parts": [{"function": "facility_location"}, {"function": "set_cover", "weight": 0.5}],
 }
+GUESSES = [4, 1, 0.5, "score", True, [1] * 8, ["score"]]
 # Parameters that change a function's traits or its code path.
 VARIANTS = {
     "modular": [{"column": "signed_score"}],
@@ -51,110 +43,149 @@ VARIANTS = {
     "log_det": [{"ridge": 0.1, "quality": "score"}],
     "mixture": [{"parts": ["graph_cut", {"function": "log_det", "weight": 2}]}],
 }
+SETUPS = [("signed", "cosine"), ("chances", "rbf"), ("sparse", "cosine")]
+KERNEL_SETUPS = [("chances", "cosine"), ("sparse", "rbf"), ("chances", "precomputed")]
+KERNEL_SETUPS += [("signed", "dot"), ("signed", {"name": "knn", "neighbors": 3})]
+# Nothing is outside a precomputed kernel, but strengthened copies of its items can be.
+COPIED, STRENGTH = np.array([0, 2, 5]), 0.7
 
-NOTHING = np.array([], dtype=int)
-# The query (None for the rest of the collection) and the conditioning set.
-# Items 6 to 8 are outside the collection.
-MEASURES = {
-    "f": (NOTHING, NOTHING),
-    "gain-inside": (NOTHING, np.array([1, 4])),
-    "gain-outside": (NOTHING, np.array([8])),
-    "mi-inside": (np.array([0, 3]), NOTHING),
-    "mi-outside": (np.array([6, 7]), NOTHING),
-    "cmi-overlapping": (np.array([0, 3, 5]), np.array([3, 4])),
-    "cmi-outside": (np.array([6, 7]), np.array([8])),
-    "complement": (None, NOTHING),
-    "complement-given": (None, np.array([2, 8])),
-}
+
+class TinyTiles(Similarity):
+    """Six items would fit one tile, and no row would ever be screened out."""
+
+    @cached_property
+    def unpruned(self):
+        kernel = self.settings.build(self.points)
+        device = Tiles(2, stores=self.settings.name != "cosine")
+        return replace(kernel, device=device, pair_cost=1 << 15)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part(GroundSet):
+    """Some rows of another ground set, which stay as relevant to the query as they were there."""
+
+    whole: GroundSet
+    rows: np.ndarray
+
+    def relevance(self, user):
+        return self.whole.relevance(user)[self.rows]
 
 
 @dataclass(frozen=True)
-class Subject:
-    """One measure of one function."""
+class OnGround(Builder):
+    ground: GroundSet
 
-    function: SetFunction
-    query: np.ndarray | None
-    private: np.ndarray
-
-    @property
-    def measure(self):
-        """As the modes build it."""
-        if self.query is None:
-            return ComplementInformation(self.function, SIZE, self.private)
-        return self._wrapped(conditional_gain, mutual_information)
-
-    @property
-    def general_measure(self):
-        if self.query is None:
-            rest = conditional_gain(
-                Remainder(self.function, ITEMS), self.private[self.private < SIZE]
-            )
-            return Mixture([(1, conditional_gain(self.function, self.private)), (1, rest)])
-        return self._wrapped(ConditionalGain, MutualInformation)
-
-    def _wrapped(self, condition: Callable, inform: Callable):
-        function = condition(self.function, self.private) if len(self.private) else self.function
-        if not len(self.query):
-            return function
-        return inform(function, self.query, disjoint=bool((self.query >= SIZE).all()))
+    def ground_set(self, columns):
+        return self.ground
 
 
-def _features(kind):
-    random = np.random.default_rng(7)
-    shape = (SIZE + 3, 8)
-    features = {
-        "signed": random.normal(size=shape),
-        "chances": random.choice([0, 0, 0, 0.2, 0.5, 0.9, 1], shape),
-        "sparse": random.choice([0.0, 0, 1], shape),
-    }[kind]
-    if kind == "chances":
-        features[2], features[5] = 0, features[1]  # A zero vector and a duplicate.
-    return sparse.csr_array(features) if kind == "sparse" else features
+@dataclass(frozen=True)
+class Case:
+    """A function's settings on some data: `size` items, and three more from outside."""
+
+    settings: FunctionSettings
+    kind: str
+    similarity: SimilaritySettings
+    size: int = SIZE
+
+    @cached_property
+    def features(self):
+        random, shape = np.random.default_rng(7), (self.size + 3, 8)
+        features = {
+            "signed": random.normal(size=shape),
+            "chances": random.choice([0, 0, 0, 0.2, 0.5, 0.9, 1], shape),
+            "sparse": random.choice([0.0, 0, 1], shape),
+        }[self.kind]
+        if self.kind == "chances":
+            features[2], features[5] = 0, features[1]  # A zero vector and a duplicate.
+        if self.similarity.name == "dot":
+            features /= 3  # No product is below −1. See the test of swap gains.
+        if self.similarity.name == "precomputed":
+            features = np.vstack([features[: self.size], features[COPIED]]) / 2
+        return sparse.csr_array(features) if self.kind == "sparse" else features
+
+    @cached_property
+    def builder(self):
+        rows = np.arange(self.size)
+        if self.similarity.name != "precomputed":
+            query = {"query": self._outside(self.size + np.arange(3))}
+            return self._builder(rows, self.features[rows], self.similarity, query)
+        kernel = self.features[rows] @ self.features[rows].T
+        return self._builder(rows, kernel, self.similarity, {"query": Members(COPIED)})
+
+    @cached_property
+    def built(self):
+        """The function, and its settings with their defaults."""
+        return self.builder.function(self.settings)
+
+    @cached_property
+    def value(self):
+        return remembered(self.built[0])
+
+    def subject(self, measure):
+        # Which neighbours knn keeps depends on the rows, as a sum over them does.
+        sums = any(leaf.sums_over_items for leaf in leaves(self.settings))
+        on_rows = self.on_rows if sums or self.similarity.name == "knn" else None
+        sets = (
+            x if x is None else np.where(x < SIZE, x, x + self.size - SIZE)
+            for x in MEASURES[measure]
+        )
+        return Subject(self.built[0], *sets, size=self.size, value=self.value, on_rows=on_rows)
+
+    def on_rows(self, subset: Subset):
+        """The function built afresh on these rows alone. The case's outside items come last."""
+        rows, outside = subset.rows, subset.items[subset.size :]
+        sets = {"given": self._outside(outside[:-3]), "query": self._outside(outside[-3:])}
+        similarity = self.builder.view.settings
+        changes = {"item_weights": subset.weights, "whole": self.builder.ground, "rows": rows}
+        if similarity.name == "precomputed":  # Its rows are the features too, with every column.
+            similarity = DotSettings()
+            changes["points"] = self.builder.ground.points.restricted(subset)
+        builder = self._builder(rows, self.features[rows], similarity, sets)
+        part = Part(**vars(builder.ground) | changes)
+        return replace(builder, ground=part).function(self.built[1])[0]
+
+    def _outside(self, items):
+        return Members(outside=(Collection(name="", features=self.features[items]),))
+
+    def _builder(self, rows, features, similarity, sets):
+        scores = np.resize([0.5, 2, 1, 0.1, 3, 1], self.size)[rows]
+        metadata = {"score": scores, "signed_score": scores - 0.8}
+        inputs = Inputs(collection=Collection(name=self.kind, features=features, metadata=metadata))
+        job = resolve(Spec(scale="none", similarity=similarity, budget=BUDGET), inputs)
+        view = job.view.with_sets(sets, copied=["query"])
+        strengths = {"query": STRENGTH} if self.similarity.name == "precomputed" else {}
+        ground = Builder(job, view, strengths).ground_set(metadata)
+        tiny = TinyTiles(ground.similarity.settings, ground.similarity.points)
+        return OnGround(job, view, strengths, replace(ground, similarity=tiny))
 
 
-def _built(spec, kind):
-    features = _features(kind)
-    inside, outside = features[:SIZE], Collection(name="", features=features[SIZE:])
-    query, strengths = Members(outside=(outside,)), {}
-    if spec.similarity.name == "precomputed":
-        # Nothing is outside a precomputed kernel, but strengthened copies of its items can be.
-        inside, query = abs(inside) @ abs(inside).T / 4, Members(np.array([0, 2, 5]))
-        strengths = {"query": 0.7}
-    scores = np.array([0.5, 2, 1, 0.1, 3, 1])
-    metadata = {"score": scores, "signed_score": scores - 0.8}
-    collection = Collection(name=kind, features=inside, metadata=metadata)
-    job = resolve(
-        Spec(scale="none", similarity=spec.similarity, budget=BUDGET), Inputs(collection=collection)
-    )
-    view = job.view.with_sets({"query": query}, copied=["query"])
-    return Builder(job, view, strengths).function(spec.function)[0]
+def _required(field):
+    if field.encode_name in REQUIRED:
+        return REQUIRED[field.encode_name]
+    for guess in [*GUESSES, *get_args(field.type)]:
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(guess, field.type)
+    raise TypeError(f"No value is known for {field.encode_name}. Give it a default.")
 
 
 def _parameter_sets(settings):
-    name = settings.__struct_config__.tag
-    required = [field.encode_name for field in msgspec.structs.fields(settings) if field.required]
-    defaults = {"name": name} | {key: REQUIRED[key] for key in required}
+    name, fields = settings.__struct_config__.tag, msgspec.structs.fields(settings)
+    defaults = {"name": name} | {x.encode_name: _required(x) for x in fields if x.required}
     return [defaults | variant for variant in [{}, *VARIANTS.get(name, [])]]
 
 
 @cache
-def functions():
-    """Built functions by case name. A function is left out on data that it refuses."""
+def cases():
+    """By name. A function is left out on data that it refuses."""
     found = {}
-    setups = [("signed", "cosine"), ("chances", "rbf"), ("sparse", "cosine")]
     for settings in get_args(AnyFunction):
         for variant, parameters in enumerate(_parameter_sets(settings)):
-            kernel_based = any(
-                leaf.uses_similarity
-                for leaf in leaves(load_spec({"function": parameters}).function)
-            )
-            extra = [("chances", "cosine"), ("sparse", "rbf"), ("chances", "precomputed")]
-            extra += [("signed", "dot"), ("signed", {"name": "knn", "neighbors": 3})]
-            for kind, similarity in setups + (extra if kernel_based and not variant else []):
-                spec = load_spec({"function": parameters, "similarity": similarity})
-                try:
-                    built = _built(spec, kind)
-                except InputError:
-                    continue
-                found[f"{parameters['name']}-{variant}-{kind}-{spec.similarity.name}"] = built
+            function = load_spec({"function": parameters}).function
+            uses_kernel = any(leaf.uses_similarity for leaf in leaves(function))
+            for kind, similarity in SETUPS + (KERNEL_SETUPS if uses_kernel and not variant else []):
+                case = Case(function, kind, load_spec({"similarity": similarity}).similarity)
+                with suppress(InputError):
+                    assert case.built
+                    found[f"{function.name}-{variant}-{kind}-{case.similarity.name}"] = case
     return found

@@ -1,41 +1,58 @@
 """Each check can fail: a function with one deliberate fault is caught by the check meant for it."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 
-from smisum.functions.base import COVERAGE, DefinitionState, SetFunction
+from smisum.functions.base import COVERAGE, DefinitionState, SetFunction, Traits
 from smisum.functions.facility_location import FacilityLocation
+from smisum.functions.ground import FunctionSettings
+from smisum.functions.measures import ConditionalGain
+from smisum.functions.mixture import Mixture
 from smisum.functions.truncation import Truncation
+from smisum.kernels.features import CosineSettings
 from smisum.kernels.tracking import Estimate
-from tests.conformance import checks
-from tests.conformance.cases import MEASURES, SIZE, Subject, functions
+from tests.conformance.cases import Case, cases
+from tests.conformance.checks import CHECKS, check_lazy, check_sequence
+from tests.conformance.hooks import HOOK_CHECKS, check_restricted
+from tests.conformance.subjects import MEASURES, SIZE, Subject
 
 SCORES = np.array([3.0, 2.0, 1.0, 0.5, 4.0, 2.5, 1.0, 2.0, 3.0])
+FACILITY = cases()["facility_location-0-signed-cosine"].built[0]
+BY_NAME = {x.__name__.removeprefix("check_"): x for x in [*CHECKS, *HOOK_CHECKS, check_sequence]}
 
 
 class Sound(SetFunction):
     traits = COVERAGE
-    state = DefinitionState
 
     def value(self, items):
         return float(np.sqrt(SCORES[items].sum()))
 
-    def start(self):
-        return self.state(self)
+
+def sound_but(**attributes):
+    return type("Broken", (Sound,), attributes)()
+
+
+def with_value(value):
+    return sound_but(value=lambda _, items: value(items))
 
 
 def with_state(**methods):
-    function = Sound()
-    function.state = type("Broken", (DefinitionState,), methods)
-    return function
+    return sound_but(start=lambda self: type("Broken", (DefinitionState,), methods)(self))
 
 
-def with_value(value, traits=COVERAGE):
-    function = Sound()
-    function.value, function.traits = value, traits
-    return function
+def facility_but(**methods):
+    parts = {field.name: getattr(FACILITY, field.name) for field in fields(FACILITY)}
+    return type("Broken", (FacilityLocation,), methods)(**parts)
+
+
+def with_cells(**changes):
+    def cells(_, picks):
+        sound = FACILITY.cells(picks)
+        return replace(sound, **{key: make(getattr(sound, key)) for key, make in changes.items()})
+
+    return facility_but(cells=cells)
 
 
 def claiming(function, **traits):
@@ -43,41 +60,50 @@ def claiming(function, **traits):
     return function
 
 
-def forgetful():
-    def absorb(state, items):
-        state.total = state.total + SCORES[items].sum()
+class Forgetful(DefinitionState):
+    """Keeps a total, which removal leaves as it was."""
 
-    return with_state(
-        total=0.0,
-        _absorb=absorb,
-        _release=lambda state, item: None,
-        gains=lambda state, items: np.sqrt(state.total + SCORES[items]) - np.sqrt(state.total),
-    )
+    total = 0.0
+
+    def add(self, items):
+        super().add(items)
+        self.total = self.total + SCORES[items].sum()
+
+    def remove(self, item):
+        self.members = self.members[self.members != item]
+
+    def gains(self, items):
+        return np.sqrt(self.total + SCORES[items]) - np.sqrt(self.total)
 
 
-def sharing():
+class Sharing(DefinitionState):
     """Writes into an array that its copies share."""
 
-    def clear(state):
-        state.total = np.zeros(1)
+    def __init__(self, function):
+        super().__init__(function)
+        self.total = np.zeros(1)
 
-    def absorb(state, items):
-        state.total += SCORES[items].sum()
+    def add(self, items):
+        super().add(items)
+        self.total[:] = SCORES[self.members].sum()
 
-    return with_state(
-        _clear=clear,
-        _absorb=absorb,
-        gains=lambda state, items: np.sqrt(state.total + SCORES[items]) - np.sqrt(state.total),
-    )
+    def remove(self, item):
+        super().remove(item)
+        self.total[:] = SCORES[self.members].sum()
 
-
-class CapsForFloors(FacilityLocation):
-    closed_conditional = FacilityLocation.closed_information
+    gains = Forgetful.gains
 
 
-def wrong_closed_form():
-    sound = functions()["facility_location-0-signed-cosine"]
-    return CapsForFloors(sound.kernel, sound.traits, sound.floors, sound.caps)
+def sum_of_gains(state, items):
+    gain = state.gains(items).sum()
+    state.add(items)
+    return gain
+
+
+def without_offset(_, picks):
+    relaxation = FACILITY.relaxation(picks)
+    relaxation.__class__ = type("Broken", (type(relaxation),), {"offset": 0.0})
+    return relaxation
 
 
 def rising_gains(items):
@@ -89,39 +115,143 @@ def greedy_trap(items):
     return float(100 if {3, 4, 5} <= set(items) else np.isin(items, [0, 1, 2]).sum())
 
 
+def giving(hook, answer):
+    return sound_but(**{hook: lambda *_: answer})
+
+
+FALLING = Traits(monotone=False, submodular=True)
+# For each fault: the function, the check with its measure if that is not f, and the complaint.
 BROKEN = {
-    "not normalized": (with_value(lambda items: 1.0 + len(items)), "f", "value", "empty set"),
-    "wrong gains": (with_state(gains=lambda _, items: SCORES[items]), "f", "state", "gains"),
-    "wrong losses": (with_state(losses=lambda _, items: SCORES[items]), "f", "state", "losses"),
-    "ignores removal": (forgetful(), "f", "state", "gains"),
-    "copies share an array": (sharing(), "f", "state", "gains"),
-    "overconfident estimates": (
+    "not normalized": (with_value(lambda items: 1.0 + len(items)), "value", "empty set"),
+    "wrong gains": (with_state(gains=lambda _, items: SCORES[items]), "state", "gains"),
+    "wrong losses": (with_state(losses=lambda _, items: SCORES[items]), "state", "losses"),
+    "ignores removal": (sound_but(start=lambda self: Forgetful(self)), "state", "gains"),
+    "copies share an array": (sound_but(start=lambda self: Sharing(self)), "state", "gains"),
+    "overconfident": (
         with_state(estimates=lambda _: Estimate(np.ones(SIZE), 1e-6)),
-        *("f", "state", "estimates"),
+        "state",
+        "estimates",
     ),
-    "not monotone": (with_value(lambda items: -float(len(items))), "f", "traits", "monotone"),
-    "not submodular": (with_value(rising_gains), "f", "traits", "submodular"),
+    "low upper bounds": (with_state(upper_bounds=lambda _: np.ones(SIZE)), "upper_bounds", "upper"),
+    "counts its members": (with_state(value=lambda x: len(x.members)), "state_value", "value"),
+    "sums gains that overlap": (with_state(add_together=sum_of_gains), "add_together", "joint"),
+    "not monotone": (with_value(lambda items: -float(len(items))), "traits", "monotone"),
+    "not submodular": (with_value(rising_gains), "traits", "submodular"),
+    "negative": (
+        sound_but(value=lambda _, x: -len(x), traits=replace(FALLING, nonnegative=True)),
+        "traits",
+        "nonnegative",
+    ),
     "MI not submodular": (
         claiming(Truncation(4), submodular_mi=True),
-        *("mi-outside", "traits", "submodular"),
+        "traits mi-outside",
+        "submodular",
     ),
-    "not pairwise": (claiming(Sound(), pairwise=True), "cmi-outside", "traits", "pairwise"),
-    "wrong closed form": (wrong_closed_form(), "gain-outside", "closed_forms", "closed"),
-    "misleads lazy": (with_value(rising_gains), "f", "lazy", "lazy"),
-    "breaks the guarantee": (with_value(greedy_trap), "f", "greedy", "guarantee"),
+    "not pairwise": (claiming(Sound(), pairwise=True), "traits cmi-outside", "pairwise"),
+    "a state that only its closed form hides": (
+        facility_but(
+            start=lambda _: Sound().start(),
+            closed_conditional=lambda _, x: FACILITY.closed_conditional(x),
+        ),
+        *("general_wrappers gain-outside", "gains"),
+    ),
+    "breaks the guarantee": (with_value(greedy_trap), "greedy", "guarantee"),
+    "bounds that mislead": (with_state(upper_bounds=lambda _: np.eye(SIZE)[3]), "lazy", "step"),
+    "a bound that is no proof": (with_value(rising_gains), "certificate", "certificate"),
+    "a dual that is no proof": (
+        facility_but(relaxation=without_offset),
+        "certificate",
+        "certificate",
+    ),
+    "gains rise along an order": (with_value(rising_gains), "sequence", "submodular"),
+    "a chain of lone gains": (
+        sound_but(chain=lambda _, x: lambda order: np.sqrt(SCORES[x[order]])),
+        "chain",
+        "chain",
+    ),
+    "stays nonnegative": (
+        sound_but(
+            value=lambda _, x: len(x) * (6 - len(x)),
+            traits_given=lambda *_: replace(FALLING, nonnegative=True),
+        ),
+        *("traits_given", "nonnegative"),
+    ),
+    "keeps the old numbers": (
+        sound_but(restricted=lambda self, _: self),
+        "restricted",
+        "restricted",
+    ),
+    "a term too heavy": (giving("terms", [(2, Sound())]), "terms", "^terms"),
+    "a mixture as a term": (giving("terms", [(1, Mixture([(1, Sound())]))]), "terms", "has terms"),
+    "transforms nothing": (sound_but(map_terms=lambda self, _: self), "map_terms", "map_terms"),
+    "low row bounds": (facility_but(row_bounds=lambda _: np.full(SIZE, 0.9)), "row_bounds", "row"),
+    "too few scores": (giving("proxy_scores", SCORES[: SIZE - 1]), "proxy_scores", "finite"),
+    "an infinite score": (giving("proxy_scores", SCORES * np.inf), "proxy_scores", "finite"),
+    "scores in reverse": (giving("proxy_scores", -SCORES), "proxy_scores", "ranking"),
+    "cells' value": (with_cells(value=lambda x: x + 0.01), "cells", "value"),
+    "cells' losses": (with_cells(losses=np.flip), "cells", "losses"),
+    "cells that overlap": (with_cells(neighbours=lambda x: x[:1] * len(x)), "cells", "neighbours"),
+    "cells with nothing left": (with_cells(residuals=np.zeros_like), "cells", "residuals"),
+    "another pick's swaps": (
+        with_cells(swap_gains=lambda f: lambda _, x: f(0, x)),
+        "cells",
+        "swap",
+    ),
+    "a dual with no offset": (facility_but(relaxation=without_offset), "relaxation", "relaxation"),
+    "no determinant": (
+        sound_but(likelihood=lambda _, x: np.diag(1 + SCORES[x])),
+        "likelihood",
+        "likelihood",
+    ),
+    "not modular": (giving("modular_weights", np.sqrt(SCORES)), "modular_weights", "weights"),
+    "caps for floors": (
+        facility_but(closed_conditional=FacilityLocation.closed_information),
+        "closed_conditional",
+        "closed",
+    ),
+    "a gain for information": (
+        sound_but(closed_information=lambda self, x: ConditionalGain(self, x)),
+        "closed_information",
+        "closed",
+    ),
+    "itself as the remainder": (giving("closed_remainder", Sound()), "closed_remainder", "closed"),
 }
 
 
 @pytest.mark.parametrize("fault", BROKEN)
 def test_the_fault_is_caught(fault):
-    function, measure, check, complaint = BROKEN[fault]
-    check = getattr(checks, f"check_{check}")
-    assert check in checks.CHECKS
+    function, where, complaint = BROKEN[fault]
+    check, _, measure = where.partition(" ")
     with pytest.raises(AssertionError, match=complaint):
-        check(Subject(function, *MEASURES[measure]))
+        BY_NAME[check](Subject(function, *MEASURES[measure or "f"]))
+
+
+def test_every_check_has_a_fault_to_catch():
+    assert {where.split()[0] for _, where, _ in BROKEN.values()} == BY_NAME.keys()
+
+
+def test_a_false_claim_of_submodularity_misleads_lazy_among_many_items():
+    function = with_value(lambda items: rising_gains(items) - 0.001 * items.sum())
+    with pytest.raises(AssertionError, match="greedy step"):
+        check_lazy(Subject(function, *MEASURES["f"], size=40))
+
+
+class RowSumSettings(FunctionSettings, frozen=True, tag="row_sum"):
+    """Facility location by its value alone, and so with the default `restricted`."""
+
+    sums_over_items = True
+
+    def build(self, ground):
+        return with_value(FacilityLocation.of(ground.kernel(self.name)).value)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_a_sum_over_the_rows_may_not_keep_the_default_restriction(measure):
+    with pytest.raises(AssertionError, match="restricted"):
+        check_restricted(Case(RowSumSettings(), "signed", CosineSettings()).subject(measure))
 
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_a_sound_function_that_gives_only_its_value_passes(measure):
-    for check in checks.CHECKS:
+    for check in BY_NAME.values():
         check(Subject(Sound(), *MEASURES[measure]))

@@ -2,20 +2,45 @@
 
 import re
 import shutil
+import subprocess
+import sys
+
+import pytest
 
 from tests.conftest import ROOT
 
-PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
+PEAK_COVER = re.search(
+    r"```py\n(.*?)```", (ROOT / "docs/architecture.md").read_text("utf-8"), re.S
+)[1]
 
 
-def test_the_pages_new_function_gets_every_mode(cli, folder):
-
+@pytest.fixture
+def functions(folder):
+    """The functions' folder in a copy of smisum, which a command run from here imports."""
     shutil.copytree(ROOT / "smisum", folder / "smisum")
-    (folder / "smisum/functions/peak_cover.py").write_text(
-        re.search(r"```py\n(.*?)```", PAGE, re.S)[1]
-    )
+    (folder / "smisum/functions/peak_cover.py").write_text(PEAK_COVER, "utf-8")
+    return folder / "smisum/functions"
+
+
+def test_the_architecture_pages_new_function_gets_every_mode(cli, folder, functions):
     (folder / "t.csv").write_text("x,y\n3,0\n2,1\n0,2\n")
     flags = "select", "t.csv", "--function", "peak_cover"
     assert cli(*flags, "-k", 2).stdout.split() == ["0", "2"]
     assert cli(*flags, "-k", 1, "--private", "index=0").stdout.split() == ["2"]
     assert "peak_cover" in cli("list").stdout
+
+
+def test_the_conformance_tests_pass_it_and_fail_an_untrue_trait_with_no_edit(folder, functions):
+    # The square of its value is not submodular. It also has a parameter with no default.
+    squared = PEAK_COVER.replace("peak_cover", "peak_square").replace("PeakCover", "PeakSquare")
+    squared = squared.replace("    def build", "    unused: float\n\n    def build")
+    (functions / "peak_square.py").write_text(squared.replace(".sum())", ".sum()) ** 2"), "utf-8")
+    shutil.copytree(ROOT / "tests", folder / "tests", ignore=shutil.ignore_patterns("released"))
+    shutil.copy(ROOT / "pyproject.toml", folder)
+    flags = "tests/conformance/test_every_function.py", "-k", "peak_ and rbf", "-rA", "--tb=no"
+    done = subprocess.run([sys.executable, "-m", "pytest", *flags], capture_output=True, text=True)
+    outcomes = set(re.findall(r"^(PASSED|FAILED|ERROR) .*\[(peak_\w+)", done.stdout, re.M))
+    assert outcomes - {("PASSED", "peak_square")} == {
+        ("PASSED", "peak_cover"),
+        ("FAILED", "peak_square"),
+    }, done.stdout
