@@ -3,14 +3,37 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.conftest import ROOT
 
 PHOTOS = ROOT / "sample_data/fashion.npz"
 
 
-def test_a_small_run_imports_no_heavy_library(folder):
-    command = [sys.executable, "-X", "importtime", "-m", "smisum", "select", PHOTOS, "-k", "3"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.split("|")[-1].strip() for line in report.splitlines()}
-    assert "numpy" in imported
-    assert not imported & {"pandas", "scipy", "rich", "yaml", "numpy.random"}
+# -X importtime would miss the modules that `import_module` loads.
+SCRIPT = """
+import sys
+from smisum.cli.app import main
+try:
+    main()
+finally:
+    print(*sys.modules, file=sys.stderr)
+"""
+
+
+@pytest.fixture(scope="module")
+def modules():
+    """Those that a plain `smisum select` has loaded when it ends."""
+    command = [sys.executable, "-c", SCRIPT, "select", PHOTOS, "-k", "5"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert len(done.stdout.split()) == 5
+    return set(done.stderr.split())
+
+
+def test_a_small_run_imports_no_heavy_library(modules):
+    assert "numpy" in modules
+    assert not modules & {"pandas", "scipy", "rich", "yaml", "numpy.random"}
+
+
+def test_a_small_run_loads_at_most_100_of_smisums_modules(modules):
+    assert 0 < sum(name.partition(".")[0] == "smisum" for name in modules) <= 100

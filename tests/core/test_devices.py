@@ -1,10 +1,7 @@
-"""The engine on each backend that is present, and on a stand-in that is always there.
-
-The stand-in computes with NumPy, but like a GPU array it refuses to mix with host arrays or to
-become one unasked. So it shows that every transfer is explicit, and nothing about CuPy itself.
-"""
+"""The engine on each backend that is present, and on a stand-in that is always there."""
 
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from types import SimpleNamespace
 
@@ -13,10 +10,23 @@ import pytest
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 import smisum
+from smisum.core.device import Cuda
+from smisum.core.points import Points
+from smisum.functions.base import COVERAGE
+from smisum.functions.facility_location import FacilityLocation
+from smisum.kernels.features import Cosine
+from smisum.solvers.greedy import Lazy
+from tests import reference
 from tests.clusters import POINTS, STEERING
+from tests.engine import problem_of
 
 
 class Remote(NDArrayOperatorsMixin):
+    """Computes with NumPy, but like a GPU array never mixes with a host array or becomes one.
+
+    So it shows that every transfer is explicit, and nothing about CuPy itself.
+    """
+
     products = 0
 
     def __init__(self, array):
@@ -69,7 +79,6 @@ def has_gpu():
     ]
 )
 def backend(request, monkeypatch):
-    monkeypatch.setattr("smisum.core.device.Cuda.tile_side", 700)
     if request.param == "stand-in":
         monkeypatch.setitem(sys.modules, "cupy", STAND_IN)
     return request.param
@@ -96,7 +105,40 @@ def test_a_device_gives_the_hosts_picks(backend, keys):
     assert backend == "cupy" or Remote.products > before
 
 
-def test_without_a_gpu_the_error_says_so(monkeypatch):
+class SmallCuda(Cuda):
+    tile_side = 150
+
+
+def test_a_device_works_through_many_blocks(backend, random):
+    points, floors, caps = POINTS[:700], random.random(700) / 2, 0.5 + random.random(700)
+    kernel = replace(Cosine.of(Points(points)), device=SmallCuda())
+    solution = Lazy().solve(problem_of(FacilityLocation(kernel, COVERAGE, floors, caps), 700, 12))
+    picks, gains = reference.facility_greedy(reference.cosine(points), 12, floors, caps)
+    assert (solution.picks.tolist(), solution.gains) == (picks, pytest.approx(gains))
+
+
+FEW, KNN = POINTS[:200], {"similarity": "knn"}
+# Each with a part that takes estimates: the search, look-alikes, or neighbours.
+TASKS = {
+    "select": lambda **keys: smisum.select(FEW, budget=3, **keys).indices,
+    "sample": lambda **keys: smisum.sample(FEW, budget=3, private=POINTS[-3:], **keys).samples,
+    "match": lambda **keys: smisum.match(FEW[:20], FEW[20:40], budget=3, **keys).pairs,
+    "evaluate": lambda **keys: smisum.evaluate(FEW, selection=[1, 2], **KNN, **keys).value,
+    "measure": lambda **keys: smisum.measure(FEW, "f(V)", **KNN, **keys),
+}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_task_computes_on_the_device_that_is_asked_for(backend, task):
+    before = Remote.products
+    expected = TASKS[task]()
+    assert Remote.products == before
+    assert TASKS[task](device="cuda") == expected
+    assert backend == "cupy" or Remote.products > before
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_without_a_gpu_the_error_says_so(monkeypatch, task):
     def no_driver(_):
         raise RuntimeError("cudaErrorInsufficientDriver")
 
@@ -106,4 +148,4 @@ def test_without_a_gpu_the_error_says_so(monkeypatch):
     ):
         monkeypatch.setitem(sys.modules, "cupy", module)
         with pytest.raises(smisum.InputError, match=message):
-            smisum.select(POINTS, budget=2, device="cuda")
+            TASKS[task](device="cuda")
