@@ -31,6 +31,7 @@ class Instance:
         return self.keys["metadata"][name]
 
 
+@cache
 def make(seed, size, function=None):
     random = np.random.default_rng(seed)
     function = function or FUNCTIONS[seed % len(FUNCTIONS)]

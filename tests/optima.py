@@ -1,6 +1,5 @@
 """Small problems in every mode and constraint, solved by smisum and by enumeration."""
 
-import numpy as np
 import pytest
 
 import smisum
@@ -72,24 +71,23 @@ def objective_of(keys, instance):
     return reference.information(f, query, private)
 
 
-def usages(items, instance):
-    return {
-        "cost": instance.column("price")[sorted(items)].sum(),
-        "query": reference.information(instance.f, None, instance.query)(items),
-        "private": reference.information(instance.f, instance.private)(items),
-    }
+def usage(limit, items, instance):
+    if limit == "cost":
+        return instance.column("price")[sorted(items)].sum()
+    sets = (None, instance.query) if limit == "query" else (instance.private, ())
+    return reference.information(instance.f, *sets)(items)
 
 
 def is_allowed(items, keys, instance, limits):
     groups = keys.get("groups", [])
     for group in groups if isinstance(groups, list) else [groups]:
-        column = instance.column(group["column"])
-        counts = np.bincount(column[sorted(items)], minlength=column.max() + 1)
-        if counts.min() < group.get("min", 0) or counts.max() > group.get("max", SIZE):
+        column = instance.column(group["column"]).tolist()
+        held = [column[item] for item in items]
+        if not all(
+            group.get("min", 0) <= held.count(x) <= group.get("max", SIZE) for x in {*column}
+        ):
             return False
-    used = usages(items, instance) if limits else {}
-    within = all(used[name] <= limit + 1e-9 for name, limit in limits.items())
-    return within and len(items) <= keys.get("budget", SIZE)
+    return all(usage(name, items, instance) <= limit + 1e-9 for name, limit in limits.items())
 
 
 def solved(keys, instance):
@@ -106,10 +104,10 @@ def solved(keys, instance):
     except smisum.InputError:
         result = None
     limits = {"cost": keys["cost"]["limit"]} if "cost" in keys else {}
-    limits |= {name: usage.limit for name, usage in result.constraints.items()} if result else {}
+    limits |= {name: each.limit for name, each in result.constraints.items()} if result else {}
     allowed = [
         items
-        for items in reference.subsets(range(SIZE))
+        for items in reference.subsets(range(SIZE), keys.get("budget"))
         if is_allowed(items, keys, instance, limits)
     ]
     optimum = max(map(objective, allowed), default=0)
@@ -118,9 +116,9 @@ def solved(keys, instance):
         return None, optimum
     assert frozenset(result.indices) in allowed
     assert result.value == pytest.approx(objective(result.indices), abs=1e-9)
-    for limit, usage in result.constraints.items():
-        assert usage.used == pytest.approx(usages(result.indices, instance)[limit], abs=1e-9)
-        assert usage.used <= usage.limit
+    for name, each in result.constraints.items():
+        assert each.used == pytest.approx(usage(name, result.indices, instance), abs=1e-9)
+        assert each.used <= each.limit
     if result.guarantee and not result.guarantee.in_expectation:
         assert result.value >= result.guarantee.ratio * optimum - 1e-9
     return result, optimum

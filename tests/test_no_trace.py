@@ -1,7 +1,4 @@
-"""No command, in any format, leaves a trace of a private item, not even when it fails.
-
-The private item, its copy and its look-alike carry a mark in their ids, labels and file names.
-"""
+"""No command, in any format, leaves a trace of a private item, not even when it fails."""
 
 import json
 import os
@@ -19,6 +16,7 @@ from smisum.cli.app import make_app
 from smisum.cli.select import Format
 from tests.photos import another_shot, save_scenes, scene
 
+# The private item, its copy and its look-alike carry this in their ids, labels and file names.
 MARK = "xyzzy"
 NO_PRIVATE_SET = {"match", "measure", "embed", "list", "schema"}
 

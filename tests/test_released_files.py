@@ -1,8 +1,4 @@
-"""Files that a release wrote open whole and replay to the same picks.
-
-Each folder in `released/` was written by that release, in a folder called /fixtures. Never
-regenerate one. Its rows and images are from Fashion-MNIST (see sample_data/README.md).
-"""
+"""Files that a release wrote open whole and replay to the same picks."""
 
 import json
 import shutil
@@ -12,6 +8,8 @@ import pytest
 import smisum
 from tests.conftest import ROOT
 
+# Each folder in `released/` was written by that release, in a folder called /fixtures. Never
+# regenerate one. Its rows and images are from Fashion-MNIST (see sample_data/README.md).
 RELEASED = ROOT / "tests/released/0.1.0"
 # A result does not record these sets.
 GIVEN_AGAIN = {

@@ -27,6 +27,7 @@ from tests.clusters import clustered
     ],
 )
 def test_work_that_cannot_fit_is_refused_with_the_way_out(keys, message, monkeypatch):
-    monkeypatch.setattr("smisum.core.device.memory_limit", lambda: 1e8)
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr(resource, "getrlimit", lambda kind: (10**8, 10**8))
     with pytest.raises(InputError, match=message):
         smisum.select(np.tile(clustered(80_000) > 0, 24), **keys)

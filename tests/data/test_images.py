@@ -12,6 +12,7 @@ from PIL import Image
 
 import smisum
 from tests.conftest import ROOT
+from tests.observing import opened_paths
 from tests.photos import another_shot, save_scenes, scene
 
 IMAGES = ROOT / "sample_data/images"
@@ -82,27 +83,23 @@ def test_every_way_of_saving_a_picture_gives_its_features(folder):
         assert cosine(row, features[f"{clean}.png"]) > 0.97, name
 
 
-def test_too_many_pixels_are_refused_from_the_header(photos, monkeypatch):
-    monkeypatch.setattr("smisum.data.images.decoding.MOST_PIXELS", 100_000)
-    scene(9, (400, 300)).save(photos / "huge.png")
-    assert smisum.embed(photos).notes == ["Skipped huge.png: it has over 100,000 pixels."]
+def test_too_many_pixels_are_refused_from_the_header(photos):
+    (photos / "huge.png").write_bytes(b"P5 16000 16000 255\n")
+    assert smisum.embed(photos).notes == ["Skipped huge.png: it has over 250,000,000 pixels."]
 
 
-def test_a_second_run_reads_only_what_changed(photos, monkeypatch):
-    from smisum.data.images import decoding
-
-    first, read, decode = smisum.embed(photos), [], decoding.decode
-    monkeypatch.setattr(
-        decoding, "decode", lambda path, side: read.append(path.name) or decode(path, side)
-    )
-    assert np.array_equal(smisum.embed(photos).features, first.features)
-    smisum.select(photos, budget=2, private={"indices": [0]}, references=[[1, 2]])
-    assert read == []
+def test_a_second_run_reads_only_what_changed(photos):
+    first = smisum.embed(photos)
+    with opened_paths() as opened:
+        assert np.array_equal(smisum.embed(photos).features, first.features)
+        smisum.select(photos, budget=2, private={"indices": [0]}, references=[[1, 2]])
+    assert [path for path in opened if path.suffix == ".png"] == []
     before = (photos / "scene-03.png").stat()
     scene(4).save(photos / "scene-03.png")
     os.utime(photos / "scene-03.png", ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert smisum.embed(photos).features[3] == pytest.approx(first.features[4], abs=1e-6)
-    assert read == ["scene-03.png"]
+    with opened_paths() as opened:
+        assert smisum.embed(photos).features[3] == pytest.approx(first.features[4], abs=1e-6)
+    assert {path.name for path in opened if path.suffix == ".png"} == {"scene-03.png"}
 
 
 def test_a_damaged_or_unwritable_cache_costs_only_time(photos, folder, monkeypatch):

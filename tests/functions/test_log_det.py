@@ -27,7 +27,9 @@ def test_a_kernel_that_is_not_quite_psd_gives_the_clean_ones_answer():
     for ridge, budget in (1, 12), (0, 4):
         keys = {"similarity": "precomputed", "function": {"name": "log_det", "ridge": ridge}}
         result = smisum.select(rounded, budget=budget, **keys)
-        assert result.indices == smisum.select(clean, budget=budget, **keys).indices
+        assert result.indices == reference.greedy(
+            reference.log_det(clean, ridge), range(12), budget
+        )
         assert result.value == pytest.approx(
             reference.log_det(clean, ridge)(result.indices), abs=1e-4
         )

@@ -39,6 +39,4 @@ def test_knn_is_exact_on_thousands_of_items(random, base):
         points, similarity={"name": "knn", "neighbors": 4, "base": base}, budget=90
     )
     assert result.value == pytest.approx(s[:, result.indices].max(axis=1).sum())
-    assert result.value == pytest.approx(
-        smisum.select(s, similarity="precomputed", budget=90).value
-    )
+    assert result.value == pytest.approx(sum(reference.facility_greedy(s, 90)[1]))

@@ -11,9 +11,11 @@ import smisum
 from smisum.core.arrays import as_indices
 from smisum.functions.base import COVERAGE
 from smisum.functions.facility_location import FacilityLocation
+from smisum.functions.modular import Modular
 from smisum.kernels.precomputed import Precomputed
-from smisum.solvers.centroid import _additive_hamming, minimize
+from smisum.solvers.centroid import find_centroid, minimize
 from tests import instances, reference
+from tests.engine import function_of, problem_of
 
 SIZE = 8
 SLACK = 1e-9
@@ -34,8 +36,10 @@ def close(expected):
 
 @few
 @given(SEEDS, st.lists(SETS, min_size=2, max_size=4))
-def test_lemma_21_and_the_surrogates_exact_minimum(seed, sets):
-    f, plain = measures(seed), instances.make(seed, SIZE).f
+def test_the_search_starts_from_the_surrogates_minimum_or_a_better_set(seed, sets):
+    """With Lemma 21, which bounds that minimum's true cost."""
+    instance, subsets = instances.make(seed, SIZE), reference.subsets(EVERYTHING)
+    plain = instance.f
 
     def surrogate(items):
         return sum(plain(items - each) + plain(each - items) for each in sets)
@@ -43,13 +47,14 @@ def test_lemma_21_and_the_surrogates_exact_minimum(seed, sets):
     def cost(items):
         return sum(2 * plain(items | each) - plain(items) - plain(each) for each in sets)
 
+    # No change helps a flat objective, so local search returns its start.
+    flat = problem_of(Modular(np.zeros(SIZE)), SIZE)
     arrays = [as_indices(sorted(each)) for each in sets]
-    found = minimize(_additive_hamming(f._function, arrays, np.arange(SIZE)), SIZE)
-    chosen = frozenset(found.positions.tolist())
-    assert surrogate(chosen) == close(min(map(surrogate, reference.subsets(EVERYTHING))))
-    assert (1 - f.curvature()) * cost(chosen) <= min(
-        map(cost, reference.subsets(EVERYTHING))
-    ) + SLACK
+    chosen = frozenset(find_centroid(function_of(**instance.keys), arrays, flat).tolist())
+    least = min(map(surrogate, subsets))
+    minima = [items for items in subsets if surrogate(items) <= least + SLACK]
+    assert chosen in minima or (chosen in sets and cost(chosen) < max(map(cost, minima)))
+    assert (1 - measures(seed).curvature()) * cost(chosen) <= min(map(cost, subsets)) + SLACK
 
 
 @pytest.mark.parametrize("size", [1, 10, 60])

@@ -140,7 +140,7 @@ def test_percentages_run_from_the_least_to_the_unlimited_usage(points):
         reference.facility_location(reference.cosine(points), 35), None, range(35, 40)
     )
     least = reference.greedy(lambda items: -usage(items), range(35), 5)
-    free = smisum.select(points[:35], budget=5).indices
+    free, _ = reference.facility_greedy(reference.cosine(points[:35]), 5)
     tight, middle, loose = (
         smisum.select(points[:35], limits={"query": share}, **keys)
         for share in ("0%", "50%", "100%")

@@ -5,12 +5,12 @@ import os
 import signal
 import socket
 
+import distributed
 import numpy as np
 import psutil
 import pytest
 
 import smisum
-from smisum.solvers import distributed
 from tests import reference
 from tests.clusters import POINTS, STEERING
 
@@ -72,7 +72,10 @@ def test_the_command_starts_its_own_workers(cli):
 
 
 def test_a_scheduler_that_does_not_answer_is_an_input_error(monkeypatch):
-    monkeypatch.setattr(distributed, "_CONNECT_SECONDS", 0.3)
+    client = distributed.Client  # Made less patient, to spare ten seconds.
+    monkeypatch.setattr(
+        distributed, "Client", lambda at, **keys: client(at, **keys | {"timeout": 0.3})
+    )
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         optimizer = {"name": "distributed", "address": f"127.0.0.1:{unanswered.getsockname()[1]}"}

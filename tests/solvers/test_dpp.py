@@ -8,7 +8,6 @@ import pytest
 from scipy import sparse, stats
 
 import smisum
-from smisum.solvers.dpp.process import ProjectionSampler
 from tests import reference
 
 DRAWS = 20_000
@@ -111,15 +110,9 @@ def test_draws_follow_the_enumerated_distribution(kernel, condition):
     assert drawn.expected_size == pytest.approx(sum(marginals))
 
 
-def test_a_slightly_biased_sampler_fails_that_test(monkeypatch):
-    honest = ProjectionSampler.__init__
-
-    def biased(self, vectors):
-        honest(self, vectors)
-        self._running = (self._leverages * [1.2, 1, 1, 1, 1, 1]).cumsum()
-
-    monkeypatch.setattr(ProjectionSampler, "__init__", biased)
-    drawn = smisum.sample(L, samples=DRAWS, budget=3, **PRECOMPUTED)
+def test_slightly_biased_draws_fail_that_test():
+    tilt = np.sqrt([1.2, 1, 1, 1, 1, 1])
+    drawn = smisum.sample(L * tilt * tilt[:, None], samples=DRAWS, budget=3, **PRECOMPUTED)
     assert p_value(drawn.samples, conditioned(by_likelihood(L), 3)) < 1e-4
 
 
@@ -187,14 +180,13 @@ def test_qualities_may_span_forty_orders_of_magnitude(similarity):
     assert np.allclose(drawn.log_probabilities, np.log([chances[tuple(s)] for s in drawn.samples]))
 
 
-def test_a_smooth_kernel_needs_no_square_matrix(random, monkeypatch):
-    points = random.normal(size=(1500, 1))
-    values = np.linalg.eigvalsh(reference.rbf(points, 1))
-    monkeypatch.setattr("smisum.solvers.dpp.factor.LARGEST_DENSE", 1000)
-    drawn = smisum.sample(points, similarity={"name": "rbf", "bandwidth": 1})
+def test_a_smooth_kernel_needs_no_square_matrix(random):
+    points = random.normal(size=(700, 1))
+    values = 15 * np.linalg.eigvalsh(reference.rbf(points, 1))  # Of each point 15 times.
+    drawn = smisum.sample(np.tile(points, (15, 1)), similarity={"name": "rbf", "bandwidth": 1})
     assert drawn.expected_size == pytest.approx((values / (1 + values)).sum())
-    with pytest.raises(smisum.InputError, match="limit is 1,000"):
-        smisum.sample(random.normal(size=(1500, 10)))
+    with pytest.raises(smisum.InputError, match="limit is 10,000"):
+        smisum.sample(random.normal(size=(10_500, 10)))
 
 
 def test_private_items_their_copies_and_zero_rows_never_appear(random):

@@ -57,7 +57,6 @@ def test_auto_and_the_guarantee_follow_the_traits(points, keys, optimizer, guara
     result = smisum.select(points, budget=12, **keys)
     assert result.optimizer == optimizer
     assert (result.guarantee and result.guarantee.ratio) == (1 - 1 / math.e if guaranteed else None)
-    assert result.indices == smisum.select(points, budget=12, optimizer="greedy", **keys).indices
 
 
 def test_lazy_is_refused_where_gains_can_rise(points):
@@ -90,20 +89,42 @@ def test_greedy_on_the_complement_keeps_its_additive_guarantee(seed):
 MAP = {"name": "log_det", "ridge": 0}
 
 
+def log_det_gains(x, ridge):
+    """For the kernel XXᵀ + ridge·I, by the Schur complement."""
+
+    def gains(held):
+        links = x @ x[held].T
+        inverse = np.linalg.inv(links[held] + ridge * np.eye(len(held)))
+        left = (x**2).sum(axis=1) + ridge - (links @ inverse * links).sum(axis=1)
+        return np.log(left.clip(1e-300))
+
+    return gains
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize(
-    "keys",
-    [
-        {"function": MAP},
-        {"function": MAP | {"quality": "q"}, "given": {"indices": [3, 8]}},
-        {"function": "log_det", "similarity": "dot"},
-        {"function": "concave_over_modular"},
-    ],
-)
-def test_the_lazy_front_gives_plain_greedys_picks(random, monkeypatch, keys, dtype):
-    monkeypatch.setattr("smisum.solvers.search._FEWEST_FOR_A_SHORTLIST", 100)
-    features = random.random((2000, 24)).astype(dtype)[random.integers(0, 2000, 3000)]
-    keys = keys | {"budget": 30, "metadata": {"q": random.uniform(0.5, 2, 3000)}}
-    lazy = smisum.select(features, **keys)
-    monkeypatch.setattr("smisum.kernels.features.Cosine.rough_energies", lambda *_: None)
-    assert lazy.indices == smisum.select(features, optimizer="greedy", **keys).indices
+@pytest.mark.parametrize("case", ["map", "map with qualities", "dot", "concave"])
+def test_a_shortlist_of_many_items_loses_no_pick(random, case, dtype):
+    features = random.random((11_000, 24)).astype(dtype)[random.integers(0, 11_000, 16_500)]
+    x, quality = features.astype(float), random.uniform(0.5, 2, 16_500)
+    units = x / np.linalg.norm(x, axis=1, keepdims=True)
+    keys, gains, count = {
+        "map": ({"function": MAP}, log_det_gains(units, 0), 24),
+        "map with qualities": (
+            {"function": MAP | {"quality": "q"}, "given": {"indices": [3, 8]}},
+            log_det_gains(units * quality[:, None], 0),
+            22,
+        ),
+        "dot": ({"function": "log_det", "similarity": "dot"}, log_det_gains(x, 1), 30),
+        "concave": (
+            {"function": "concave_over_modular"},
+            lambda held: np.sqrt(x[held].sum(axis=0) + x).sum(axis=1),
+            30,
+        ),
+    }[case]
+    held = [3, 8] if "given" in keys else []
+    for _ in range(count):
+        each = gains(held)
+        each[held] = -np.inf
+        held.append(int(np.argmax(each >= each.max() - 1e-9)))
+    result = smisum.select(features, budget=30, metadata={"q": quality}, **keys)
+    assert (result.optimizer, result.indices) == ("lazy", held[-count:])

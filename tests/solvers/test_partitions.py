@@ -5,7 +5,10 @@ import pytest
 
 import smisum
 from smisum import InputError
+from smisum.solvers.partitions.starts import split_greedily
+from smisum.solvers.partitions.units import Units
 from tests import instances, reference
+from tests.engine import function_of
 
 
 def labels_of(result):
@@ -35,15 +38,18 @@ def test_cluster_follows_shapes_and_does_not_peel_off_an_outlier(random):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_two_unconstrained_clusters_are_exact(seed, monkeypatch):
-    monkeypatch.setattr("smisum.solvers.partitions._MOST_ROWS_FOR_TRIALS", 0)
-    monkeypatch.setattr("smisum.solvers.partitions.linkage_starts", lambda *_: [])
+def test_two_unconstrained_clusters_are_exact(seed):
     instance = instances.make(seed, 9)
-    cuts = map(reference.complement(instance.f, 9), reference.subsets(range(8))[1:])
+    cut = reference.complement(instance.f, 9)
+    least = pytest.approx(min(map(cut, reference.subsets(range(8))[1:])), abs=1e-9)
     result = smisum.select(
         **instance.keys, partition={"blocks": 2, "objective": "cluster", "min_size": 1}
     )
-    assert (result.value, result.guarantee.ratio) == (pytest.approx(min(cuts), abs=1e-9), 1)
+    assert (result.value, result.guarantee.ratio) == (least, 1)
+    # On so few items local search would find it too, but the guarantee rests on this start.
+    units = Units(unit_of=np.arange(9), stratum_of=np.zeros(9, int), blocks=2, min_size=1)
+    side = np.flatnonzero(split_greedily(function_of(**instance.keys), units))
+    assert (0 < len(side) < 9, cut(side)) == (True, least)
 
 
 def test_robust_blocks_are_even_and_beat_a_random_split(random):

@@ -70,13 +70,20 @@ def test_sampled_keeps_costs_and_groups(random):
     assert metadata["price"][result.indices].sum() <= 4
 
 
-def test_auto_samples_only_what_is_large_and_quadratic(monkeypatch):
-    monkeypatch.setattr("smisum.solvers.auto.LARGEST_EXACT", 3000)
-    monkeypatch.setattr("smisum.solvers.sampled._SIZES", (500, 500))
-    assert smisum.select(POINTS[:3000], budget=3).optimizer == "lazy"
-    assert smisum.select(POINTS, budget=3, function="log_det").optimizer == "lazy"
-    assert smisum.select(POINTS, until=0.2).optimizer == "lazy"
-    assert smisum.select(POINTS, budget=3).optimizer == "sampled"
+def test_auto_samples_only_what_is_large_and_quadratic():
+    points = clustered(75_001)
+
+    def optimizer(size, **keys):
+        # Few rows count, so that the exact search is quick.
+        weights = {"metadata": {"w": np.arange(size) < 40}, "item_weight": "w"}
+        return smisum.select(
+            points[:size], **({} if "function" in keys else weights), **keys
+        ).optimizer
+
+    assert optimizer(75_000, budget=3) == "lazy"
+    assert optimizer(75_001, budget=3, function="log_det") == "lazy"
+    assert optimizer(75_001, until=0.2) == "lazy"
+    assert optimizer(75_001, budget=3) == "sampled"
 
 
 def test_a_large_file_is_sampled_without_being_copied(folder, monkeypatch):

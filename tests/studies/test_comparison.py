@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 import smisum
-from smisum.studies import trials
 from tests import reference
 from tests.conftest import ROOT
+from tests.observing import opened_paths
 
 X = np.random.default_rng(0).random((60, 16)) ** 3
 RUNS = {
@@ -27,11 +27,22 @@ RUNS = {
 }
 
 
-def test_each_row_is_a_separate_runs_but_long_runs_are_shared(monkeypatch):
-    run, calls = trials.solve, []
-    monkeypatch.setattr(trials, "solve", lambda *given: calls.append(1) or run(*given))
+def test_the_smaller_budgets_of_a_greedy_run_cost_nothing():
+    f, calls = reference.facility_location(reference.cosine(X), 60), []
+
+    def cost(budgets):
+        calls.clear()
+        smisum.compare(
+            X, function=lambda items: calls.append(1) or f(items), grid={"budget": budgets}
+        )
+        return len(calls)
+
+    assert cost([2, "20%", 5]) == cost([12]) > cost([5])
+
+
+def test_each_row_is_that_of_a_separate_run():
     rows = smisum.compare(X, runs=RUNS, grid={"budget": [2, "20%", 5]}).rows
-    assert (len(rows), len(calls)) == (21, 4 + 3 * 3)
+    assert len(rows) == 21
     s = reference.cosine(X)
     for row in rows:
         alone = smisum.select(X, budget=row["budget"], **RUNS[row["run"]])
@@ -62,16 +73,15 @@ def test_the_references_agreement_is_each_against_the_others():
     assert (line["run"], line["vrouge"]) == ("(references)", pytest.approx(np.mean(each)))
 
 
-def test_columns_are_fixed_once_and_the_collection_is_read_once(folder, monkeypatch):
-    from smisum.studies import trials
-
+def test_columns_are_fixed_once_and_the_collection_is_read_once(folder):
     pd.DataFrame(X).add_prefix("x").assign(price=np.arange(60) * 100).to_csv("t.csv", index=False)
-    read, calls = trials.load_collection, []
-    monkeypatch.setattr(trials, "load_collection", lambda *a, **k: calls.append(1) or read(*a, **k))
     runs = {"free": {}, "paid": {"cost": {"column": "price", "limit": 1e9}}}
-    free, paid = smisum.compare("t.csv", budget=4, runs=runs).rows
+    with opened_paths() as opened:
+        free, paid = smisum.compare("t.csv", budget=4, runs=runs).rows
     assert free["value"] == paid["value"] == pytest.approx(smisum.select(X, budget=4).value)
-    assert len(calls) == 1
+    with opened_paths() as by_one_run:
+        smisum.select("t.csv", budget=4, **runs["paid"])
+    assert 0 < opened.count(folder / "t.csv") <= by_one_run.count(folder / "t.csv")
 
 
 def test_other_features_of_the_same_items_are_judged_on_the_shared_ones():

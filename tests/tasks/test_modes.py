@@ -177,13 +177,14 @@ def test_impossible_requests_are_explained(keys, message):
         smisum.select(TAGS, **{"budget": 2} | keys)
 
 
-def test_nsmimax_with_its_defaults_is_cgmax(points):
-    keys = {"budget": 5, "private": points[37:]}
-    avoiding, conditional = (
-        smisum.select(points[:37], mode=mode, **keys) for mode in ("nsmimax", "cgmax")
-    )
-    assert (avoiding.gains, avoiding.guarantee) == (conditional.gains, conditional.guarantee)
-    assert smisum.select(points[:37], mode="nsmimax", diversity=0.9, **keys).guarantee is None
+def test_nsmimax_with_its_defaults_maximizes_the_conditional_gain(points):
+    keys = {"budget": 5, "private": points[37:], "mode": "nsmimax", "lookalikes": "allow"}
+    s = reference.cosine(points)[:37]
+    picks, gains = reference.facility_greedy(s[:, :37], 5, floors=s[:, 37:].max(axis=1))
+    result = smisum.select(points[:37], **keys)
+    assert (result.indices, result.gains) == (picks, pytest.approx(gains))
+    assert result.guarantee.ratio == pytest.approx(1 - 1 / np.e)
+    assert smisum.select(points[:37], diversity=0.9, **keys).guarantee is None
 
 
 def test_the_modes_show_the_trends_of_the_papers_appendix_d():
