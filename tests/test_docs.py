@@ -31,6 +31,7 @@ EXAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_example_runs(name, folder):

@@ -86,6 +86,7 @@ def row_numbers(document):
     return [row for x in document for row in row_numbers(x)] if isinstance(document, list) else []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "seed"), [*((marked_table, x) for x in range(4)), (marked_album, 0), (marked_album, 1)]
 )
@@ -96,7 +97,7 @@ def test_no_output_holds_a_trace(folder, make, seed):
     Path("out").mkdir()
     outputs, succeeded = {}, set()
     for number, line in enumerate(commands(features, secrets, features == "album")):
-        done = CliRunner().invoke(make_app(), [*line, *private])
+        done = CliRunner().invoke(make_app(line[0]), [*line, *private])
         assert isinstance(done.exception, InputError | SystemExit | None), done.exception
         succeeded |= (
             {line[0]}

@@ -1,7 +1,4 @@
-"""What every measure of every function must satisfy: its values, states, traits and optimizers.
-
-Each check takes a `Subject`, and returns whether there was anything to check.
-"""
+"""What every measure of every function must satisfy: its values, states, traits and optimizers."""
 
 from itertools import combinations
 
@@ -200,6 +197,7 @@ def check_sequence(subject):
     return True
 
 
+# Each takes a `Subject`, and returns whether there was anything to check.
 CHECKS = [
     check_value,
     check_state,

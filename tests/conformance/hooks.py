@@ -1,7 +1,4 @@
-"""What each optional hook of `SetFunction` promises, in a check named after it.
-
-Each check takes a `Subject`, and returns whether the measure has more than the default.
-"""
+"""What each optional hook of `SetFunction` promises, in a check named after it."""
 
 import numpy as np
 
@@ -189,6 +186,7 @@ def check_closed_remainder(subject):
     return is_checked(closed, lambda items: value(everything - items) - value(everything))
 
 
+# Each takes a `Subject`, and returns whether the measure has more than the default.
 HOOK_CHECKS = [
     check_chain,
     check_traits_given,

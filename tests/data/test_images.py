@@ -150,6 +150,7 @@ def test_an_embedded_file_is_refused_once_its_pictures_are_others(photos, folder
         smisum.select("photos.npz", budget=2)
 
 
+@pytest.mark.slow
 def test_visual_words_do_not_depend_on_the_features(random):
     keys = {"references": [[0, 1, 2], [3, 4, 5]], "selection": [0, 1, 5]}
     on_folder = smisum.evaluate(IMAGES, **keys)
@@ -159,6 +160,7 @@ def test_visual_words_do_not_depend_on_the_features(random):
     assert smisum.evaluate(IMAGES, references=[[7, 9]], selection=[9, 7]).metrics.vrouge == 1
 
 
+@pytest.mark.slow
 @needs_models
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 def test_a_pretrained_model_loads_from_the_hub_or_a_folder(folder, random):
@@ -192,6 +194,7 @@ def tiny_model(folder, kind):
     return folder
 
 
+@pytest.mark.slow
 @needs_models
 @pytest.mark.filterwarnings("ignore")
 def test_no_model_gives_random_features(folder):

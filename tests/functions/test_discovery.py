@@ -30,6 +30,7 @@ def test_the_architecture_pages_new_function_gets_every_mode(cli, folder, functi
     assert "peak_cover" in cli("list").stdout
 
 
+@pytest.mark.slow
 def test_the_conformance_tests_pass_it_and_fail_an_untrue_trait_with_no_edit(folder, functions):
     # The square of its value is not submodular. It also has a parameter with no default.
     squared = PEAK_COVER.replace("peak_cover", "peak_square").replace("PeakCover", "PeakSquare")

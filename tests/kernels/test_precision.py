@@ -72,6 +72,7 @@ def test_facility_location_matches_float64_greedy(solve, kind, similarity):
     assert solution.gains == pytest.approx(gains, rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "similarity"), [("noise", "cosine"), ("duplicates", "cosine"), ("clustered", "rbf")]
 )
@@ -83,6 +84,9 @@ def test_guessing_the_first_picks_of_a_large_collection_changes_none(kind, simil
     result = smisum.select(points, budget=5, similarity=settings)
     picks, gains = reference.facility_greedy(s, 5)
     assert (result.indices, result.gains) == (picks, pytest.approx(gains, rel=1e-9))
+    # After a given item, nothing is guessed.
+    later = smisum.select(points, budget=2, similarity=settings, given={"indices": picks[:1]})
+    assert later.indices == picks[1:3]
 
 
 def test_sums_over_more_rows_than_are_gathered_at_once_miss_none(random):

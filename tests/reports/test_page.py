@@ -29,6 +29,7 @@ def scenes_on(page, seeds):
     return sorted(seeds[abs(known - each).sum(axis=(1, 2, 3)).argmin()] for each in shown)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
 def test_a_browser_shows_every_part_and_loads_nothing_else(cli, folder, random):
     from playwright.sync_api import sync_playwright

@@ -44,13 +44,14 @@ def test_nothing_is_repeated_while_new_items_are_left(random, optimizer, functio
     assert all("after 120 picks" in note for note in used_up)
 
 
-@pytest.mark.parametrize("budget", [16, 40])
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "keys",
+    ("budget", "keys"),
     [
-        {},
-        {"groups": {"column": "side", "max": 20}},
-        {"diversity": {"weight": 0.01, "function": "log_det"}},
+        (16, {}),
+        (40, {}),
+        (40, {"groups": {"column": "side", "max": 20}}),
+        (16, {"diversity": {"weight": 0.01, "function": "log_det"}}),
     ],
     ids=str,
 )

@@ -20,6 +20,7 @@ def share_of_optimum(name, seed):
     return result and (result.value / optimum if optimum > 1e-9 else 1.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_selections_are_feasible_and_near_the_optimum(name):
     shares = [share for seed in SEEDS if (share := share_of_optimum(name, seed)) is not None]

@@ -91,6 +91,7 @@ def test_two_collections_with_one_name_never_share_a_file(folder):
     assert Path("out/b.json").read_text() == "my notes"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_a_rerun_after_a_kill_keeps_what_was_finished(cli, folder):
     names = [f"{number}.npy" for number in range(300)]
@@ -141,6 +142,7 @@ def test_the_summary_names_no_private_item(folder):
     assert "passport" not in Path("out/summary.csv").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "name"),
     [("batch", "summary.csv"), ("compare", "results.csv"), ("compare", "overview.png")],

@@ -90,6 +90,7 @@ def test_other_features_of_the_same_items_are_judged_on_the_shared_ones():
     assert rows[0]["coverage"] == pytest.approx(reference.cosine(X)[:, picks].max(axis=1).mean())
 
 
+@pytest.mark.slow
 def test_the_command_ranks_runs_over_many_collections_and_reports_failures(cli, folder):
     for name, part in {"a": X[:30], "b": X[30:], "c": -X}.items():
         np.save(name, part)
@@ -122,6 +123,7 @@ def test_the_command_ranks_runs_over_many_collections_and_reports_failures(cli, 
     assert "run `smisum compare`" in cli("select", "-c", "spec.yaml", status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_papers_figure_1_ranks_its_runs_in_order(folder):
     comparison = smisum.compare(spec=ROOT / "configs/figure1.yaml", output="out")
     assert [line["run"] for line in comparison.ranking if line["rank"]] == [

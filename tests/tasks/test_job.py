@@ -29,6 +29,8 @@ SETS = {
         "diversity": "30%",
     },
 }
+# A feature file lacks the pictures in which copies are sought, so those must be loaded as well.
+SETS["embedded"] = SETS["by id"] | {"features": "data/album.npz"}
 
 
 @pytest.fixture(params=SETS)
@@ -40,6 +42,7 @@ def loaded(request, folder, random, monkeypatch):
     scene(0).save("data/secret.png"), scene(2).save("data/wanted.png")
     np.save("data/own.npy", random.normal(size=(10, 3)))
     Path("data/people.json").write_text("[[1, 2], [3, 4]]")
+    smisum.embed(album, "data/album.npz")
     first = smisum.select(album, budget=1, include={"indices": [5]})
     Path("data/first.json").write_text(first.to_json())
     keys = {"features": album, "budget": 3, "references": "data/people.json"}

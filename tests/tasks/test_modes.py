@@ -187,6 +187,7 @@ def test_nsmimax_with_its_defaults_maximizes_the_conditional_gain(points):
     assert smisum.select(points[:37], diversity=0.9, **keys).guarantee is None
 
 
+@pytest.mark.slow
 def test_the_modes_show_the_trends_of_the_papers_appendix_d():
     assert all(row["complement"] < row["generic"] / 2 for row in appendix_d.outliers())
     clusters = [row["Clusters met"] for row in appendix_d.query_limit()]
