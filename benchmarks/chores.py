@@ -16,6 +16,7 @@ from scipy import sparse
 
 from benchmarks import workspace
 from benchmarks.timing import SMISUM
+from smisum.core.tiles import all_cores
 from smisum.spec.load import load_spec
 from smisum.tasks.inputs import load_collection
 
@@ -84,7 +85,8 @@ def inputs(size: int, *, with_images: bool = True) -> Path:
 
 
 def read(path: Path) -> object:
-    return load_collection(load_spec({"features": path}))
+    with all_cores():
+        return load_collection(load_spec({"features": path}))
 
 
 def run(command: str, size: int) -> None:

@@ -201,7 +201,7 @@ def inputs_of(spec: "Spec", path: Path | None) -> list["Source"]:
 
 
 def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
-    """The flags that are named after spec keys, and then each `--set`."""
+    """The spec's overrides: the flags that are named after its keys, and then each `--set`."""
     from smisum.spec.schema import NESTED_KEYS, Spec
 
     found = [] if parameters.get("features") is None else [("features", parameters["features"])]

@@ -46,9 +46,9 @@ class Destination:
         piped: str,
         beside: Path | None = None,
     ) -> None:
-        """`suffixes` gives the formats that a file of each suffix can hold, its default first.
+        """Settle the formats. `beside` is a second file to write.
 
-        `beside` is a second file to write.
+        `suffixes` gives the formats that a file of each suffix can hold, its default first.
         """
         self._beside = beside
         self._path = path = None if path in (Path("-"), Path("/dev/stdout")) else path

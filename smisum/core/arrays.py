@@ -27,12 +27,12 @@ def expand(rows: Indexer) -> Indices:
 
 
 def without(items: Indices, unwanted: Indices) -> Indices:
-    """`items` in their own order, less the unwanted ones."""
+    """The items in their own order, less the unwanted ones."""
     return items[~np.isin(items, unwanted)]
 
 
 def distinct(items: Indices) -> Indices:
-    """`items` in their own order, less the repeats."""
+    """The items in their own order, less the repeats."""
     return items[np.sort(np.unique(items, return_index=True)[1])]
 
 
@@ -109,7 +109,7 @@ def row_maxima(block: Array) -> Array:
 
 
 def dot_products(left: Matrix, right: Matrix, out: Array | None = None) -> Array:
-    """Every row of `left` against every row of `right`, using `out` if that saves memory."""
+    """The dot product of every row of `left` with every row of `right`, perhaps in `out`."""
     if is_sparse(left):
         return dense(left @ right.T)
     products: Array = np.matmul(left, right.T, out=out)
@@ -117,7 +117,7 @@ def dot_products(left: Matrix, right: Matrix, out: Array | None = None) -> Array
 
 
 def stack(blocks: list[Matrix]) -> Matrix:
-    """Blocks one above the other, sparse if the first one is."""
+    """The blocks as one matrix, one above the other; sparse if the first one is."""
     if not is_sparse(blocks[0]):
         return np.concatenate([dense(block) for block in blocks])
     from scipy import sparse

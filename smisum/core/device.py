@@ -43,7 +43,7 @@ class Device:
 
 
 class Cuda(Device):
-    """CuPy's arrays answer NumPy's element-wise functions, so only transfers differ."""
+    """A GPU, through CuPy. Its arrays answer NumPy's functions, so only transfers differ."""
 
     is_host = False
     tile_side = 4096
@@ -90,7 +90,7 @@ def active_device() -> Device:
 
 @contextmanager
 def computing_on(name: DeviceName) -> Iterator[None]:
-    """Kernels made inside use this device, and the host's tiles use every core."""
+    """Run the enclosed work on every core, with this device for the kernels made there."""
     token = _active.set(Cuda() if name == "cuda" else HOST)
     try:
         with tiles.all_cores():

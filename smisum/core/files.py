@@ -18,6 +18,8 @@ _BEGINNING = 4096
 
 
 class Input(Protocol):
+    """Something that a run reads, and that no output may replace."""
+
     key: str
     path: Path | None
 
@@ -95,7 +97,10 @@ def sole_writer(folder: Path) -> Iterator[None]:
 
 
 def write_whole(files: Mapping[Path, str | bytes]) -> None:
-    """Every file is drafted before any is put in place, so that a full disk changes none."""
+    """Write these files, all or none.
+
+    Every file is drafted before any is put in place, so that a full disk changes none.
+    """
     drafts: dict[Path, Path] = {}
     try:
         for path, content in files.items():
@@ -153,11 +158,11 @@ def keep_in_cache(path: Path, content: bytes) -> None:
 
 
 def _draft_beside(target: Path) -> Path:
-    """In the same folder, so that it can be renamed into place."""
+    """A temporary path in the target's folder, so that it can be renamed into place."""
     return target.with_name(f".smisum-{os.urandom(8).hex()}.tmp")
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device, which must be written to and not replaced."""
+    """Whether it is a pipe or a device, which must be written to and not replaced."""
     is_descriptor = path.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/"))
     return path.exists() and (is_descriptor or not path.is_file())

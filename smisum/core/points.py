@@ -16,6 +16,8 @@ Transform = Callable[[Matrix], Array]
 
 
 class MappedFile(NamedTuple):
+    """Where a memory-mapped array lies, so that another process can map it too."""
+
     path: str
     offset: int
     dtype: str
@@ -97,7 +99,7 @@ class Points:
         return rows if self._transform is None else self._transform(rows)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Another process gets the name of a mapped file, and otherwise only the rows in use."""
+        """Pickle the name of a mapped file, and otherwise only the rows in use."""
         if (file := mapped_file(self.matrix)) is not None:
             return self.__dict__ | {"matrix": file}
         if self._sources is None:
@@ -143,7 +145,7 @@ class Points:
         return rows
 
     def map(self, per_row: Callable[[Matrix], Array], items: Indices | None = None) -> Array:
-        """`per_row` of the given items, or of all, a tile at a time."""
+        """Apply `per_row` to these items' rows, or to all, a tile at a time."""
         width = (
             4 * self.row_length
         )  # A float64 tile and its result should fit a float32 tile's cache.
@@ -204,7 +206,7 @@ def first_rejected(
 
 
 def distinct_rows(points: Points, items: Indices) -> Indices:
-    """The first of these items that has each row."""
+    """These items, less those whose features repeat an earlier one's."""
     return items[np.sort(np.unique(row_keys(points, items, np.asarray), return_index=True)[1])]
 
 

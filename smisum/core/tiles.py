@@ -48,7 +48,7 @@ def thread_count() -> int:
 
 @cache
 def _libraries() -> ThreadpoolController:
-    """Finding the loaded libraries takes longer than a small collection's whole run."""
+    """The loaded BLAS libraries. Finding them takes longer than a small collection's run."""
     return ThreadpoolController()
 
 
@@ -76,7 +76,7 @@ def all_cores() -> Iterator[None]:
 
 @contextmanager
 def threaded_blas() -> Iterator[None]:
-    """For one large LAPACK call, which cannot be cut into tiles."""
+    """Give BLAS every core, for one large call that cannot be cut into tiles."""
     helpers = _helpers.get()
     with _libraries().limit(limits=helpers and helpers.threads + 1, user_api="blas"):
         yield
@@ -85,7 +85,7 @@ def threaded_blas() -> Iterator[None]:
 def run_all(
     work: Callable[[Task], Outcome], tasks: Sequence[Task], *, inline: bool = False
 ) -> list[Outcome]:
-    """The outcomes in order. This thread works too, and `inline` has it work alone."""
+    """Do the tasks in parallel, or `inline` on this thread, and return their outcomes in order."""
     helpers = _helpers.get()
     if inline or helpers is None or len(tasks) < 2:
         return [work(task) for task in tasks]

@@ -99,7 +99,7 @@ def _metadata(arrays: dict[str, Array], size: int, name: str) -> dict[str, Array
 
 
 def _as_matrix(array: Any, name: str) -> Matrix:
-    """One row an item. A 1-D array is one column, and further axes (an image's) are flattened."""
+    """An array with one row an item. A 1-D array is one column, and further axes are flattened."""
     matrix: Matrix
     if hasattr(array, "tocsr"):
         from scipy import sparse

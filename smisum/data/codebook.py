@@ -14,7 +14,7 @@ _ROUNDS = 20
 
 
 class Codebook:
-    """About √n words by default. An item is one occurrence of the word whose centre is nearest."""
+    """A k-means codebook, of about √n words by default. An item counts as its nearest word."""
 
     def __init__(self, points: Points, randomness: Randomness, size: int | None = None) -> None:
         self._points = points

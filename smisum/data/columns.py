@@ -46,7 +46,7 @@ class Roles:
         return self.columns.tags or "tags"
 
     def never_features(self) -> set[str]:
-        """Case-folded names."""
+        """The case-folded names of the columns that are never features."""
         names = ("id", self.id, self.tags, *LABEL_NAMES, *self.reserved)
         return {name.casefold() for name in names}
 
@@ -126,7 +126,7 @@ class Tags:
 
 
 def _split(cell: object) -> set[str]:
-    """A cell may be a list of tags already, or such a list as pandas writes it."""
+    """A cell's tags. It may be a list of them already, or such a list as pandas writes it."""
     if isinstance(cell, list | tuple | set | np.ndarray):
         parts = [part for part in cell if part is not None]
     elif _WRITTEN_LIST.fullmatch(text := str(cell)):

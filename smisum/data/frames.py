@@ -36,7 +36,7 @@ _JUDGED_VECTORS = 100
 def from_frame(
     frame: pd.DataFrame, name: str, roles: Roles, *, has_header: bool = True, is_typed: bool = False
 ) -> Collection:
-    """`is_typed` says that text in it was meant as text, even if it spells a number."""
+    """A DataFrame as a collection. With `is_typed`, text stays text even if it spells a number."""
     frame, indexes = _with_text_names(frame, name)
     notes = []
     if not has_header and roles.columns.features is None and _starts_with_row_numbers(frame):
@@ -124,7 +124,7 @@ def _feature_columns(
 
 
 def _vector_column(frame: pd.DataFrame, name: str, roles: Roles, features: list[str]) -> str | None:
-    """It is all the features, and so any numeric columns beside it are metadata."""
+    """The column of vectors, if any. It is all the features, and other numbers are metadata."""
     is_asked, never = roles.columns.features is not None, roles.never_features()
     if not is_asked and roles.has_features:
         texts = frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]
@@ -143,7 +143,7 @@ def _is_row_index(column: "pd.Series[float]") -> bool:
 
 
 def _is_mostly_numbers(column: "pd.Series[str]", is_typed: bool) -> bool:
-    """A few bad cells must not turn a feature into metadata unseen."""
+    """Whether it is numeric. A few bad cells must not turn a feature into metadata unseen."""
     if is_numeric_dtype(column):
         return bool(column.notna().any())
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
@@ -191,7 +191,7 @@ def _as_numbers(column: "pd.Series[Any]") -> "pd.Series[float]":
 
 
 def _refuse_totals(matrix: Array, metadata: dict[str, Array], name: str) -> None:
-    """A spreadsheet's row of totals would be an outlier that distorts the scale."""
+    """Refuse a spreadsheet's row of totals, an outlier that would distort the scale."""
     titled = any(_TOTAL.fullmatch(str(column[-1]).strip()) for column in metadata.values())
     if titled and len(matrix) > 2 and np.isclose(matrix[:-1].sum(axis=0), matrix[-1], 1e-3).any():
         raise InputError(f"{name}: row {len(matrix) - 1} holds totals, not an item. Remove it.")
@@ -204,7 +204,7 @@ def _values(column: "pd.Series[str]") -> Array:
 
 
 def holds_vectors(column: "pd.Series[Any]") -> bool:
-    """A few bad cells must not turn the features into metadata unseen."""
+    """Whether most cells are vectors. A few bad ones must not hide the features."""
     cells = column.iloc[:_JUDGED_VECTORS].dropna().tolist() or column.dropna()[:1].tolist()
     return 2 * sum(map(_is_vector, cells)) >= len(cells) > 0
 

@@ -23,6 +23,8 @@ _MAY_GROUP_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class Record(NamedTuple):
+    """One row of a text table."""
+
     text: str
     """As written, with its line ending."""
     cells: list[str]
@@ -32,6 +34,8 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """How a text table is to be parsed."""
+
     delimiter: str
     decimal: str
     names: list[str]
@@ -105,7 +109,7 @@ def wrong_width(name: str, record: Record, width: int) -> InputError:
 
 
 def _choose_delimiter(data: Content, roles: Roles) -> tuple[str, list[Record]]:
-    """The one whose records agree best in width; a comma if none splits anything."""
+    """The delimiter whose records agree best in width, and those; a comma if none splits any."""
     samples = {}
     for delimiter in _DELIMITERS:
         try:
@@ -134,7 +138,7 @@ def _usual_width(sample: list[Record]) -> int:
 
 
 def _header_cells(record: Record) -> list[str]:
-    """Without the `#` that `numpy.savetxt` puts before a header."""
+    """A header's cells, without the `#` that `numpy.savetxt` puts before it."""
     first, *rest = record.cells
     if first == "#" and record.text.startswith("# "):
         return rest
@@ -142,7 +146,7 @@ def _header_cells(record: Record) -> list[str]:
 
 
 def _has_unnamed_column(rows: list[Record]) -> bool:
-    """R leaves its row names out of the header, and a trailing delimiter makes an empty column."""
+    """Whether a header may lack a column: R's row names, or one after a trailing delimiter."""
     firsts = [row.cells[0] for row in rows]
     numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in firsts)
     are_names = len(set(firsts)) == len(firsts) and 2 * numbers < len(firsts)

@@ -196,7 +196,7 @@ def _joined(collection: Collection, extra: Collection) -> Collection:
 
 
 def _by_path(collection: Collection, extra: Collection) -> Collection:
-    """A folder has no order that a table could be expected to keep."""
+    """Join metadata by path, as a folder has no order that a table could be expected to keep."""
     if extra.ids is None:
         raise InputError(
             f"metadata: {extra.name} needs the {collection.noun}s' paths in a column called id, or "
@@ -235,7 +235,10 @@ def _with_rows(collection: Collection, extra: Collection, sources: Indices) -> C
 
 
 def read_outside(source: Source, collection: Collection, header: bool | None) -> Collection:
-    """A table's columns are matched by name, so it may have more of them, in any order."""
+    """Items from outside a collection, in its feature columns.
+
+    A table's columns are matched by name, so it may have more of them, in any order.
+    """
     if source.path is not None and source.path.suffix.lower() == ".json":
         raise _not_features(source)
     if medium := medium_of(source):
@@ -273,7 +276,7 @@ def read_outside(source: Source, collection: Collection, header: bool | None) ->
 
 
 def ids_of_outside(items: Collection, collection: Collection) -> list[str]:
-    """From their column that has the name of the collection's ids, or else their own ids."""
+    """Outside items' ids: from the column named like the collection's ids, or else their own."""
     column = find_column(collection.id_column or "", items.metadata)
     return (items.ids or []) if column is None else as_text(items.metadata[column])
 
@@ -314,7 +317,7 @@ def _not_features(source: Source) -> InputError:
 
 
 def _have_same_names(items: Collection, collection: Collection) -> bool:
-    """Positions serve as names only where both tables have the same columns."""
+    """Whether columns can be matched by name. Positions count only if both have the same."""
     if items.feature_names is None or collection.feature_names is None:
         return False
     if items.has_header or collection.has_header:

@@ -69,7 +69,7 @@ class Source:
         return self.path
 
     def stamp(self) -> str | None:
-        """It changes when the file is written to. None for anything but a file."""
+        """A file's size and time, which change when it is written to. None for anything else."""
         if self.path is None or not os.path.isfile(self.path):  # noqa: PTH113  (never raises)
             return None
         status = self.path.stat()
@@ -105,7 +105,7 @@ class Source:
 
 
 def as_source(value: Any, key: str, folder: Path) -> Source:
-    """Text is a path, relative to `folder`; anything else is the data itself."""
+    """A value as a source. Text is a path, relative to `folder`; anything else is the data."""
     if isinstance(value, Source):
         return value
     if not isinstance(value, str | os.PathLike):
@@ -143,7 +143,7 @@ class Content:
 
     @property
     def readable(self) -> str | BinaryIO:
-        """For a library, which can do more with a path than with a stream."""
+        """A path or a stream for a library, which can do more with a path."""
         return io.BytesIO(self.place) if isinstance(self.place, bytes) else str(self.place)
 
     def open(self) -> BinaryIO:
@@ -164,7 +164,7 @@ def _compression(data: bytes) -> str | None:
 
 
 def _unpacked(data: bytes, name: str) -> bytes:
-    """A piece at a time, since a small file can unpack to more than the memory."""
+    """The data unpacked, a piece at a time, since a small file can exceed the memory."""
     if (module := _compression(data)) is None:
         return data
     pieces: list[bytes] = []

@@ -61,7 +61,10 @@ def _parse(content: Content, name: str, layout: Layout, roles: Roles) -> pd.Data
 
 
 def _frame(content: Content, layout: Layout, roles: Roles, *, in_chunks: bool) -> pd.DataFrame:
-    """pandas reads a file in parallel chunks only by its path, and types each chunk by itself."""
+    """Parse the table's body with pandas.
+
+    pandas reads a file in parallel chunks only by its path, and types each chunk by itself.
+    """
     as_typed, preamble = set(roles.text_columns(layout.names)), _preamble(content, layout)
     texts = [
         at for at, column in enumerate(layout.names) if column in as_typed or not (at or column)
@@ -104,7 +107,7 @@ def _has_blank_start(frame: pd.DataFrame) -> bool:
 
 
 def _may_have_short_rows(frame: pd.DataFrame, content: Content, layout: Layout) -> bool:
-    """Counting the delimiters takes a small part of the time that parsing each row again does."""
+    """Whether a row may lack cells, by counting delimiters, which beats parsing it again."""
     if not frame.iloc[:, -1].hasnans:
         return False
     quoted = sum(_delimiters(column, layout).sum() for column in _text_columns(frame))
@@ -124,7 +127,7 @@ def _delimiters(column: "pd.Series[str]", layout: Layout) -> "pd.Series[int]":
 
 
 def _restore_decimal_points(frame: pd.DataFrame, roles: Roles) -> None:
-    """Text columns may yet be read as numbers: a score, or a column with one bad cell."""
+    """Turn decimal commas into points in text columns, which may yet be read as numbers."""
     as_typed = roles.id.casefold(), roles.tags.casefold()
     for at, dtype in enumerate(frame.dtypes):
         if dtype.kind == "O" and frame.columns[at].casefold() not in as_typed:
@@ -151,7 +154,7 @@ def _check_widths(content: Content, name: str, layout: Layout) -> None:
 
 
 def _check_quotes(content: Content, name: str, layout: Layout) -> None:
-    """A stray quotation mark swallows the rows up to the next one."""
+    """Refuse a stray quotation mark, which swallows the rows up to the next one."""
     for record in _body(content, layout):
         lines = record.text.strip("\r\n").split("\n")
         if len(lines) > 1 and all(

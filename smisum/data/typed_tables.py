@@ -43,7 +43,7 @@ def read_parquet(content: Content, name: str, roles: Roles) -> Collection:
 
 
 def read_json_lines(content: Content, name: str, roles: Roles) -> Collection:
-    """One JSON list of all the records is taken too."""
+    """Read JSON Lines, or one JSON list of all the records."""
     require_memory(_JSON_EXPANSION * content.size, f"Reading {name}", "Save it as Parquet or .npy")
     records = _decoded(content.read(), name)
     is_one_list = len(records) == 1 and _holds_records(records[0])

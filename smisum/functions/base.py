@@ -47,6 +47,8 @@ COVERAGE = Traits(monotone=True, submodular=True, submodular_mi=True)
 
 @dataclass(frozen=True)
 class VoronoiCells:
+    """The rows that each pick serves, for a function that gives each row its nearest pick."""
+
     value: float
     """That of the picks, to float32's precision."""
     neighbours: Sequence[Indices]
@@ -63,7 +65,7 @@ class VoronoiCells:
 
 
 class Relaxation(Protocol):
-    """f(S) ≤ offset + Σ_{j∈S} gain_j, for every set S."""
+    """A modular upper bound, f(S) ≤ offset + Σ_{j∈S} gain_j, with dual variables to tighten it."""
 
     @property
     def offset(self) -> float: ...
@@ -73,13 +75,13 @@ class Relaxation(Protocol):
     def gains(self, items: Indices) -> Floats: ...
 
     def slope(self, items: Indices, amounts: Floats) -> Floats:
-        """A subgradient, in the dial, of the bound at this fractional set."""
+        """A subgradient of the bound in its dual variables, at this fractional set."""
 
     def moved(self, step: Floats) -> "Relaxation": ...
 
 
 class SetFunction(ABC):
-    """f(A), with f(∅) = 0. Sets are arrays of distinct item indices."""
+    """A set function f(A), with f(∅) = 0. Sets are arrays of distinct item indices."""
 
     traits: Traits
 
@@ -96,7 +98,7 @@ class SetFunction(ABC):
         return replace(self.traits, nonnegative=False)
 
     def chain(self, items: Indices) -> Chain:
-        """Prepares for the gains of these items, added one by one, in many orders."""
+        """A function that gives the gains of these items when added one by one, in any order."""
 
         def gains(order: Indices) -> Floats:
             return self.start().add_in_turn(items[order])
@@ -232,7 +234,7 @@ class State(ABC):
 
 
 class DefinitionState(State):
-    """Gains and losses straight from the definition: right for any function, and slow."""
+    """A state that takes gains and losses from the definition: always right, and slow."""
 
     def __init__(self, function: SetFunction) -> None:
         self._value = function.value

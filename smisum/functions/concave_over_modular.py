@@ -38,6 +38,8 @@ class ConcaveOverModularSettings(FunctionSettings, frozen=True, tag="concave_ove
 
 
 class ConcaveOverModular(SetFunction):
+    """The function Σ_c w_c ψ(Σ_a x_ac), with a concave ψ."""
+
     traits = COVERAGE
 
     def __init__(self, points: Points, weights: Floats, concave: Callable[..., Array]) -> None:
@@ -56,7 +58,7 @@ class ConcaveOverModular(SetFunction):
 
 
 class _TotalsState(State):
-    """Removal rebuilds the totals: a square root would magnify what subtraction leaves behind."""
+    """Each column's total. Removal rebuilds them: a root would magnify subtraction's error."""
 
     def __init__(self, function: ConcaveOverModular) -> None:
         self._function = function

@@ -14,10 +14,12 @@ _REMEMBERED_SETS = 256
 
 
 class Custom(SetFunction):
+    """A function that calls the user's own for each value."""
+
     def __init__(
         self, value: Callable[[Any], float], argument: Callable[[Indices], Any], traits: Traits
     ) -> None:
-        """`argument` turns a set into what `value` takes."""
+        """Wrap `value`, which is called with `argument(items)`."""
         self._value, self._argument, self.traits = value, argument, traits
         self._by_content = lru_cache(_REMEMBERED_SETS)(self._compute)
 

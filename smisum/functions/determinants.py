@@ -44,7 +44,10 @@ class _Storage:
 
 @dataclass(frozen=True)
 class GrowingMatrix:
-    """`extended` leaves this matrix as it is. Only a second extension of one matrix copies it."""
+    """A matrix that gains rows in amortized constant time, and is still safe to share.
+
+    `extended` leaves this matrix as it is. Only a second extension of one matrix copies it.
+    """
 
     shape: tuple[int, int] = (0, 0)
     _storage: _Storage = field(default_factory=_Storage)
@@ -58,7 +61,7 @@ class GrowingMatrix:
         return self._storage.cells[: self.shape[0], : self.shape[1]]
 
     def extended(self, rows: Floats) -> "GrowingMatrix":
-        """With `rows` below. If they are longer, the older rows are padded with zeros."""
+        """The matrix with `rows` below. If they are longer, older rows are padded with zeros."""
         height, width = self.shape[0] + len(rows), rows.shape[1]
         storage = self._storage
         room = storage.cells.shape
@@ -72,6 +75,8 @@ class GrowingMatrix:
 
 
 class RidgedKernel:
+    """The matrix L + ridge·I, with L_ab = q_a s_ab q_b."""
+
     def __init__(self, kernel: Kernel, ridge: float, qualities: Floats | None = None) -> None:
         self.kernel, self.ridge, self._qualities = kernel, ridge, qualities
         self.least_pivot = Kernel.least_pivot if ridge else kernel.least_pivot
@@ -148,7 +153,9 @@ def singular() -> InputError:
 
 
 class CholeskyState(State):
-    """With L_A + ridge·I = FFᵀ, item j's gain is log(L_jj + ridge − ‖F⁻¹ L_Aj‖²).
+    """The log-determinant's state, as an incremental Cholesky factor.
+
+    With L_A + ridge·I = FFᵀ, item j's gain is log(L_jj + ridge − ‖F⁻¹ L_Aj‖²).
 
     A few gains come straight from F⁻¹. When most items are asked for, F⁻¹ L_AV is kept as well,
     and grows by one row a pick.
@@ -249,13 +256,18 @@ class CholeskyState(State):
 
 
 class Dual:
+    """The d × d dual, which gives the log-determinant of more items than there are features.
+
+    With L = BBᵀ and M = ridge·I + B_AᵀB_A, det(L_A + ridge·I) is ridge^(|A| − d)·det M.
+    """
+
     def __init__(self, matrix: RidgedKernel, kernel: Cosine) -> None:
         self._matrix, self._kernel = matrix, kernel
         self.width, self.ridge = kernel.points.width, matrix.ridge
 
     @classmethod
     def of(cls, matrix: RidgedKernel) -> "Dual | None":
-        """None unless the kernel is a product of narrow features, and the ridge keeps M stable."""
+        """The dual, if the kernel is a product of narrow features and the ridge keeps M stable."""
         kernel = matrix.kernel
         if not isinstance(kernel, Cosine) or kernel.points.width >= min(kernel.size, _WIDEST):
             return None
@@ -263,7 +275,7 @@ class Dual:
         return cls(matrix, kernel) if is_stable else None
 
     def rows(self, items: Indices) -> Floats:
-        """Of B."""
+        """These items' rows of B."""
         lengths = np.sqrt(self._kernel.diagonal(items)) * self._matrix.qualities(items)
         return np.asarray(dense(self._kernel.directions(items)) * lengths[:, None])
 
@@ -283,7 +295,7 @@ class Dual:
 
 
 class SwitchingState(WrappingState):
-    """Another state while the set is small, and the dual's from then on."""
+    """A state that is another one while the set is small, and the dual's from then on."""
 
     def __init__(self, small: State, dual: Dual) -> None:
         self._dual = dual
@@ -341,7 +353,7 @@ class _DualState(State):
         return map_rows(part, len(items), 4 * self._dual.width)
 
     def _change(self, items: Indices, sign: int) -> None:
-        """By Sherman and Morrison, with a fresh inverse now and then against drift."""
+        """Add or remove items by Sherman and Morrison, with a fresh inverse now and then."""
         self._moments = self._moments + sign * self._dual.moments(items)
         self._updates += 1
         if len(items) > 1 or self._updates % self._dual.width == 0:

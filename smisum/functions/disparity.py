@@ -13,7 +13,10 @@ from smisum.kernels.kernel import Kernel
 
 
 class SimilarityState(State):
-    """Keeps every item's sum or maximum of them, once that is cheaper than computing a few."""
+    """The state of a function whose gains depend only on similarities to the members.
+
+    It keeps every item's sum or maximum of them, once that is cheaper than computing a few.
+    """
 
     _known: Floats
     _counted: int
@@ -58,7 +61,7 @@ class DisparitySumSettings(FunctionSettings, frozen=True, tag="disparity_sum"):
 
 
 class DisparitySum(SetFunction):
-    """Its gains rise as the set grows: it is supermodular."""
+    """The sum of the distances within a set. Its gains rise as the set grows."""
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
@@ -104,7 +107,7 @@ class DisparityMinSettings(FunctionSettings, frozen=True, tag="disparity_min"):
 
 
 class DisparityMin(SetFunction):
-    """A set with no pair is worth 0."""
+    """The least distance within a set, or 0 if it has no pair."""
 
     traits = Traits(monotone=False, submodular=False, fills_budget=True)
 
@@ -122,7 +125,7 @@ class DisparityMin(SetFunction):
 
 
 class _PartnersState(SimilarityState):
-    """Holds, in the members' order, the nearest other member and the similarity to it."""
+    """For each member in order, the nearest other member and the similarity to it."""
 
     def _clear(self) -> None:
         self._partners: Array = np.zeros((0, 2))

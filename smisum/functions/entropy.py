@@ -11,7 +11,7 @@ _FIRST_ROWS, _MOST_ROWS = 32, 2048
 
 
 class EntropySettings(FunctionSettings, frozen=True, tag="entropy"):
-    """Indexer are discrete variables and columns are observations; the picks' joint entropy."""
+    """Rows are discrete variables and columns are observations; the picks' joint entropy."""
 
     def build(self, ground: GroundSet) -> SetFunction:
         function = Entropy(ground.points)
@@ -24,6 +24,8 @@ class EntropySettings(FunctionSettings, frozen=True, tag="entropy"):
 
 
 class Entropy(SetFunction):
+    """The joint entropy of a set of rows, each of which is a discrete variable."""
+
     traits = Traits(monotone=True, submodular=True)
 
     def __init__(self, points: Points) -> None:
@@ -42,7 +44,7 @@ class Entropy(SetFunction):
 
 
 class _OutcomeState(State):
-    """Holds a number for each observation, equal where all members' values are equal."""
+    """A number for each observation, equal where all members' values are equal."""
 
     def __init__(self, points: Points) -> None:
         self._points = points
@@ -65,7 +67,7 @@ class _OutcomeState(State):
         return float(_entropies(self._outcomes[None])[0])
 
     def losses(self, items: Indices) -> Floats:
-        """Only a member that split some outcomes when it joined can be missed."""
+        """The losses, which are 0 but for members that split some outcomes when they joined."""
         losses, now = np.zeros(len(items)), _entropies(self._outcomes[None])[0]
         for at in np.flatnonzero(np.isin(items, self._splitters)):
             losses[at] = now - _entropies(self._without(items[at])[0][None])[0]

@@ -60,7 +60,7 @@ class QueryCoverSettings(FunctionSettings, frozen=True, tag="query_cover"):
 
 @dataclass(eq=False)
 class FacilityLocation(SetFunction):
-    """Σ_i max(0, min(max_a s_ia, cap_i) − floor_i).
+    """Facility location between floors and caps: Σ_i max(0, min(max_a s_ia, cap_i) − floor_i).
 
     Conditioning on P raises the floors to max_p s_ip, and information about Q lowers the caps to
     max_q s_iq (Lemma 16).
@@ -122,7 +122,7 @@ class FacilityLocation(SetFunction):
 
     @cached_property
     def band(self) -> Band:
-        """From each row's floor to its cap, within the similarities that the collection has."""
+        """The band from each row's floor to its cap, within the collection's similarities."""
         caps = np.minimum(self.caps, self.kernel.peak)
         return Band(self.kernel, np.minimum(self.floors, caps), caps)
 
@@ -139,7 +139,7 @@ class FacilityLocation(SetFunction):
 
 
 class _CoverState(State):
-    """Holds the band from each row's present cover to its cap.
+    """The band from each row's present cover to its cap.
 
     Losses and removal also need each row's two best members, which are kept from the first use on.
     """
@@ -201,7 +201,7 @@ class _CoverState(State):
 
 
 def facility_cells(band: Band, picks: Indices) -> VoronoiCells:
-    """`band` runs from each row's floor to its cap."""
+    """The picks' cells, for the band from each row's floor to its cap."""
     kernel, device = band.kernel, band.kernel.device
 
     def assign(span: slice) -> Array:
@@ -244,7 +244,7 @@ def _grouped(keys: Floats, count: int) -> list[Indices]:
 
 
 def facility_chain(band: Band, items: Indices) -> Chain:
-    """`band` runs from each row's floor to its cap."""
+    """The items' gains in any order, from one pass over their similarities."""
     kernel = band.kernel
     width = max(len(items) // 2, kernel.pair_cost)
     kept = None
@@ -264,7 +264,7 @@ def facility_chain(band: Band, items: Indices) -> Chain:
 
 
 def _records(band: Band, block: Floats, span: slice) -> Floats:
-    """What each column adds over those before it. Few runs of columns hold a row's record."""
+    """What each column adds over those before it. Most runs of columns add nothing to a row."""
     if not (count := block.shape[1]):
         return np.zeros(0)
     starts = np.arange(0, count, _RUN)
@@ -279,7 +279,10 @@ def _records(band: Band, block: Floats, span: slice) -> Floats:
 
 
 class FacilityDual:
-    """Row i gives at most θ_i − floor_i, plus every pick's excess over θ_i, for any level θ_i."""
+    """The Lagrangian dual of facility location.
+
+    Row i gives at most θ_i − floor_i, plus every pick's excess over θ_i, for any level θ_i.
+    """
 
     def __init__(self, whole: Band, levels: Floats) -> None:
         self._whole = whole

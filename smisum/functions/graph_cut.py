@@ -37,6 +37,8 @@ class GraphCutSettings(FunctionSettings, frozen=True, tag="graph_cut"):
 
 
 class GraphCut(SetFunction):
+    """The function λ Σ_i Σ_a s_ia − Σ_{a,b} s_ab."""
+
     def __init__(self, kernel: Kernel, typicality: float) -> None:
         self.kernel = kernel
         self.typicality = typicality

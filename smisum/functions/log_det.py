@@ -53,6 +53,8 @@ class LogDetSettings(FunctionSettings, frozen=True, tag="log_det"):
 
 
 class LogDet(SetFunction):
+    """The function log det(L_A + ridge·I)."""
+
     def __init__(self, matrix: RidgedKernel) -> None:
         self._matrix, self._dual = matrix, Dual.of(matrix)
         self.largest_factor = matrix.kernel.size if self._dual is None else self._dual.width

@@ -170,7 +170,7 @@ def remainder(function: SetFunction, size: int) -> SetFunction:
 
 
 class Remainder(SetFunction):
-    """What taking A out of a universe does to f. Its gains are f's losses, negated."""
+    """The function A ↦ f(U∖A) − f(U), for a universe U. Its gains are f's losses, negated."""
 
     def __init__(self, function: SetFunction, universe: Indices) -> None:
         self._function, self._universe = function, universe
@@ -194,7 +194,7 @@ class Remainder(SetFunction):
 
 
 class _RemainderState(WrappingState):
-    """The inner state holds what is left of the universe."""
+    """A state whose inner state holds what is left of the universe."""
 
     def gains(self, items: Indices) -> Floats:
         return -self._inner.losses(items)

@@ -175,7 +175,10 @@ def _total(terms: list[Floats]) -> Floats:
 
 
 class Separable(SetFunction):
-    """Σ_p f_p(A ∩ part p). The parts cover the collection, and each numbers its rows from 0."""
+    """A sum of functions that each see one part of the collection: Σ_p f_p(A ∩ part p).
+
+    The parts cover the collection, and each numbers its rows from 0.
+    """
 
     def __init__(self, parts: Sequence[Indices], functions: Sequence[SetFunction]) -> None:
         self.parts, self.functions = parts, functions

@@ -34,7 +34,7 @@ class MmrSettings(FunctionSettings, frozen=True, tag="mmr"):
 
 
 class Mmr(SetFunction):
-    """A function of a sequence. Its gains never rise, which is all that lazy greedy needs."""
+    """MMR as a function of a sequence. Its gains never rise, which is all that lazy needs."""
 
     traits = Traits(monotone=False, submodular=True, fills_budget=True, ordered=True)
 

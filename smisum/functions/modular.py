@@ -21,8 +21,9 @@ class ModularSettings(FunctionSettings, frozen=True, tag="modular"):
 
 
 class Modular(SetFunction):
+    """The sum of the items' scores. Items beyond the scores are worth nothing."""
+
     def __init__(self, scores: Floats) -> None:
-        """Items beyond the scores are worth nothing."""
         self.scores = np.append(scores, 0.0)
         monotone = bool(np.all(scores >= 0))
         self.traits = Traits(monotone, submodular=True, submodular_mi=True)

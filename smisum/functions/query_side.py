@@ -15,6 +15,8 @@ from smisum.kernels.kernel import Kernel
 
 
 class QuerySideSettings(FunctionSettings, frozen=True):
+    """What the settings of these functions share."""
+
     uses_similarity = True
     answers_query = True
     modes = ("smimax", "csmimax")
@@ -24,13 +26,15 @@ class QuerySideSettings(FunctionSettings, frozen=True):
 
 
 class Pooling(NamedTuple):
+    """How similarities are combined (⊕), and the concave ψ that is applied to the outcome."""
+
     combine: np.ufunc
     concave: Callable[[Array], Array]
 
 
 @dataclass(eq=False)
 class QuerySide(SetFunction):
-    """Σ_q ψ(⊕_a s_qa) + η Σ_a ψ(⊕_q s_qa), where ⊕ is a maximum or a sum.
+    """The function Σ_q ψ(⊕_a s_qa) + η Σ_a ψ(⊕_q s_qa), where ⊕ is a maximum or a sum.
 
     With a private set, each s_qa is first lowered by ν·max_p s_pa, to no less than zero.
     """
@@ -70,7 +74,7 @@ class QuerySide(SetFunction):
         return _PooledState(self)
 
     def per_item(self, items: Indices, reduce: Callable[[Floats], Array]) -> Array:
-        """`reduce` of the items' queries × items block, a tile at a time."""
+        """Apply `reduce` to the queries × items block, a tile at a time."""
         kernel, query, private = self.kernel, self.query, self.private
 
         def tile(span: slice) -> Array:

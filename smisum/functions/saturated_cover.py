@@ -43,6 +43,8 @@ class SaturatedCoverSettings(FunctionSettings, frozen=True, tag="saturated_cover
 
 
 class SaturatedCover(SetFunction):
+    """The function Σ_i min(α_i, Σ_a s_ia)."""
+
     def __init__(self, kernel: Kernel, saturation: float) -> None:
         self.kernel = kernel
         self.traits = Traits(monotone=True, submodular=True, quadratic=kernel.entries is None)
@@ -69,7 +71,7 @@ class SaturatedCover(SetFunction):
 
 
 class _RoomState(State):
-    """Holds the room that each row has left before it saturates; negative once it has."""
+    """The room that each row has left before it saturates; negative once it has."""
 
     def __init__(self, function: SaturatedCover) -> None:
         self._function = function

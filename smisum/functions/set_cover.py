@@ -22,6 +22,8 @@ class ProbabilisticSetCoverSettings(FunctionSettings, frozen=True, tag="probabil
 
 
 class ProbabilisticSetCover(SetFunction):
+    """The function Σ_c w_c (1 − Π_a (1 − x_ac))."""
+
     traits = COVERAGE
 
     def __init__(self, points: Points, weights: Floats) -> None:
@@ -110,6 +112,8 @@ class SetCoverSettings(FunctionSettings, frozen=True, tag="set_cover"):
 
 
 class SetCover(ProbabilisticSetCover):
+    """Probabilistic set cover in which every value above 0 is a certainty."""
+
     def chances(self, rows: Matrix) -> Matrix:
         return map_entries(rows, lambda values, _: (values > 0).astype(np.float64))
 

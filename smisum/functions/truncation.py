@@ -18,6 +18,8 @@ class TruncationSettings(FunctionSettings, frozen=True, tag="truncation"):
 
 
 class Truncation(SetFunction):
+    """The function min(|A|, rank)."""
+
     traits = Traits(monotone=True, submodular=True)
 
     def __init__(self, rank: int) -> None:

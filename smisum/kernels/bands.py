@@ -21,7 +21,7 @@ _CHALLENGERS_PER_TILE = 512
 
 @dataclass(frozen=True)
 class Band:
-    """The ends must satisfy 0 ≤ low ≤ high ≤ the kernel's peak."""
+    """A range of similarities for each row, with 0 ≤ low ≤ high ≤ the kernel's peak."""
 
     kernel: Kernel
     low: Floats
@@ -39,7 +39,7 @@ class Band:
         return self.kernel.rows_above(self.open_rows, items, self.low)
 
     def reached(self, items: Indices) -> tuple[Indices, Floats]:
-        """Those rows, and their exact best similarity to the items.
+        """The `reached_rows`, and their exact best similarity to the items.
 
         One item's answer is remembered, because an item is usually added just after it is scored.
         """
@@ -53,7 +53,7 @@ class Band:
         return found
 
     def raised_by(self, items: Indices) -> "Band":
-        """With each lower end raised to the best of these items."""
+        """The band with each lower end raised to the best of these items."""
         (rows, similarities), low = self.reached(items), self.low.copy()
         low[rows] = similarities.clip(low[rows], self.high[rows])
         return Band(self.kernel, low, self.high)
@@ -83,7 +83,10 @@ class Band:
 
 @dataclass(frozen=True)
 class TopTwo:
-    """Both arrays are 2 × rows, best first. A place that no item takes holds −1 and 0."""
+    """Each row's two most similar items among a changing set.
+
+    Both arrays are 2 × rows, best first. A place that no item takes holds −1 and 0.
+    """
 
     kernel: Kernel
     items: Indices

@@ -98,7 +98,7 @@ def _rounded(decimals: int, values: Array) -> Array:
 
 
 def _as_type(kind: type, values: Array) -> Array:
-    """A value that is too large for the type stays as it is."""
+    """The values after storage in a type. One that is too large for it stays as it is."""
     with np.errstate(over="ignore"):
         stored = values.astype(kind).astype(np.float64)
     return np.where(np.isfinite(stored), stored, values)
@@ -120,7 +120,7 @@ def _least(squares: Floats) -> Floats:
 
 
 def _nearest_by_products(originals: Matrix) -> Callable[[Matrix], Indices]:
-    """From rows to the position of each one's nearest original."""
+    """A function from rows to the position of each one's nearest original."""
     halves = arrays.squared_norms(originals) / 2
 
     def nearest(rows: Matrix) -> Indices:
@@ -134,7 +134,7 @@ def _nearest_by_products(originals: Matrix) -> Callable[[Matrix], Indices]:
 def _nearest_by_tree(
     coordinates: Coordinates, originals: Indices, reach: float, width: int
 ) -> Callable[[Matrix], Indices]:
-    """Likewise, without comparing every pair, by a k-d tree over a random projection.
+    """The same as `_nearest_by_products`, by a k-d tree over a random projection.
 
     A row with no original within reach gets any.
     """

@@ -51,7 +51,7 @@ class Strengthened(Extended):
 
     @classmethod
     def of(cls, base: Kernel, outside: Indices, strengths: Floats) -> "Strengthened":
-        """Outside item `size + t` is the base kernel's item `outside[t]`, at `strengths[t]`."""
+        """The kernel whose item `size + t` is the base's `outside[t]`, at `strengths[t]`."""
         is_semidefinite = bool((strengths == strengths[0]).all() and strengths[0] <= 1)
         return cls(
             base=base,

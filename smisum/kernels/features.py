@@ -181,5 +181,5 @@ class Dot(Cosine):
 
 
 def _inverse_lengths(squares: Floats) -> Floats:
-    """Zero for a zero vector, which then has similarity 0 to everything, itself included."""
+    """1 / length. It is 0 for a zero vector, which is then like nothing, not even itself."""
     return np.divide(1, np.sqrt(squares), out=np.zeros_like(squares), where=squares > 0)

@@ -24,7 +24,7 @@ _MOST_ITEMS_TO_SCREEN = 128
 
 @dataclass
 class TilingCache:
-    """Holds a kernel's tiling from its first use on, for every weighting of that kernel."""
+    """A kernel's tiling once it is made, shared by every weighting of that kernel."""
 
     tiling: Tiling | None = None
 
@@ -82,11 +82,11 @@ class Kernel(ABC):
 
     @abstractmethod
     def exact(self, rows: Indexer, items: Indexer) -> Floats:
-        """A new rows × items block."""
+        """A new rows × items block of similarities, in float64."""
 
     @abstractmethod
     def estimate(self, rows: Indexer, items: Indexer, out: Singles | None = None) -> Singles:
-        """The same block in float32, perhaps in `out`. A negative value stands for zero."""
+        """The rows × items block in float32, perhaps in `out`. A negative value stands for 0."""
 
     @abstractmethod
     def diagonal(self, items: Indices) -> Floats:
@@ -101,7 +101,7 @@ class Kernel(ABC):
         return None
 
     def signed(self) -> "Kernel":
-        """The form that determinants need, which may have negative entries."""
+        """The kernel with its negative entries kept, as determinants need it."""
         return self
 
     @property
@@ -127,7 +127,7 @@ class Kernel(ABC):
         """An unweighted kernel whose item t is `items[t]`. The first `size` are its collection."""
 
     def rows_above(self, rows: Indices, items: Indices, levels: Floats) -> Indices:
-        """Of these rows, at least the ones at which one of the items tops the level."""
+        """The rows at which one of the items may be more similar than the row's level."""
         few = len(rows) * self.pair_cost < _FEWEST_CELLS_TO_SCREEN
         # Without a search over the whole collection, there is nothing to screen with.
         if (
@@ -270,5 +270,5 @@ class Similarity:
 
 
 def dot_product_error(width: int) -> float:
-    """Float32 rounding in a dot product of unit vectors. Roundings add like a random walk."""
+    """A bound on float32 rounding in a dot product of unit vectors, as a random walk."""
     return SINGLE_ROUNDING * (4 + float(np.sqrt(width)))

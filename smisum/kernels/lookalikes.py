@@ -29,6 +29,8 @@ _FEWEST_FOR_A_LARGE_KIND = 5
 
 
 class FoundLookalikes(NamedTuple):
+    """The rows that look like the examples, and how the search for them ended."""
+
     rows: Indices
     have_a_kind: bool = False
     is_cut_short: bool = False
@@ -36,7 +38,7 @@ class FoundLookalikes(NamedTuple):
 
 
 def find_lookalikes(kernel: Kernel, parts: Sequence[Indices], others: Indices) -> FoundLookalikes:
-    """Among `others`, the rows of the collection that are not private.
+    """The examples' look-alikes among `others`, the rows that are not private.
 
     The examples come in parts. Each may have a kind of its own, which the rest must not hide.
     """

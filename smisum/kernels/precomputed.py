@@ -86,12 +86,12 @@ class Precomputed(Kernel):
 
     @cached_property
     def shortfall(self) -> float | None:
-        """The first tolerance within which it is semi-definite, as a share of the largest entry."""
+        """The tolerance within which it is semi-definite, as a share of the peak, if any."""
         tolerances = _ROUNDING_TOLERANCE, _INDEFINITE_TOLERANCE
         return next((x for x in tolerances if self._is_definite_with(x * (self.peak or 1))), None)
 
     def _is_definite_with(self, ridge: float) -> bool:
-        """Tests the whole of a small kernel, and the diagonal blocks of a large one."""
+        """Whether adding this ridge makes it definite; if large, its diagonal blocks."""
         for part in spans(self.size, _CHECKED_BLOCK):
             block = self.exact(part, part)
             block[np.diag_indices_from(block)] += ridge

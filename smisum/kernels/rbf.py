@@ -133,12 +133,12 @@ def spread_sample(points: Points, most: int = _SAMPLE) -> Matrix:
 
 
 def centre_of(sample: Matrix) -> Floats | None:
-    """The median, which outliers cannot drag away. Sparse rows stay put, to stay sparse."""
+    """The rows' median, which outliers cannot drag away. None if sparse, to keep them so."""
     return None if arrays.is_sparse(sample) else np.median(sample, axis=0)
 
 
 def squared_distances(left: Matrix, right: Matrix) -> Floats:
-    """Exactly zero between equal rows. They keep their precision only near the origin."""
+    """All pairs' squared distances: exactly 0 if equal, and precise only near the origin."""
     magnitudes = arrays.squared_norms(left)[:, None] + arrays.squared_norms(right)
     squared = magnitudes - 2 * arrays.dot_products(left, right)
     return np.where(squared > 1e-12 * magnitudes, squared, 0.0)

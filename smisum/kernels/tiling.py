@@ -23,7 +23,7 @@ class Tiling:
     """The collection cut into blocks, with what passes over the kernel have shown of each."""
 
     def __init__(self, size: int, coordinates: Matrix | None, device: Device) -> None:
-        """Without dense coordinates to sort them by, the items stay in their own order."""
+        """Cut the items into blocks by their dense coordinates, or else in their own order."""
         self.blocks: list[Indexer]
         if coordinates is None or is_sparse(coordinates):
             self.blocks = [*spans(size, max(_UNSORTED_BLOCK, size // _MOST_BLOCKS))]

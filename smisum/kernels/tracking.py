@@ -39,6 +39,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class TrackedSums:
+    """A band, with its estimated sum for every item."""
+
     band: Band
     estimate: Estimate
 
@@ -80,15 +82,19 @@ def _error(kernel: Kernel, rows: float) -> float:
 
 
 def precompute_sums(band: Band) -> dict[tuple[int, ...], TrackedSums]:
-    """The band's sums, and those after each likely start of the greedy order, by that start."""
-    if not (guesses := _likely_picks(band)):
+    """The band's sums, and those after each guess at greedy's first picks, by those picks.
+
+    The first picks move most rows, and following two of them costs as much as all later picks do.
+    So one pass serves them all. A wrong guess costs time, and never changes a pick.
+    """
+    if not (guesses := _guessed_picks(band)):
         return {(): track(None, band)}
     picks, bands = zip(*guesses, strict=True)
     return {picks[:count]: sums for count, sums in enumerate(track_together([band, *bands]))}
 
 
-def _likely_picks(band: Band) -> list[tuple[int, Band]]:
-    """Each with the band after it. None where a pass is too cheap for guessing to pay."""
+def _guessed_picks(band: Band) -> list[tuple[int, Band]]:
+    """Greedy's likely first picks, each with the band after it; none if a pass is cheap."""
     kernel, guesses = band.kernel, list[tuple[int, Band]]()
     if (
         len(band.open_rows) < max(_FEWEST_ITEMS, MIRRORED_SHARE * kernel.size)
@@ -128,7 +134,7 @@ def _sampled_sums(band: Band, rows: Indices, items: Indices) -> Array:
 
 
 class BandRows:
-    """Σ min(s, stop) − min(s, start) over some rows, for every item."""
+    """Some rows of a band, or of a change in one: Σ min(s, stop) − min(s, start) for every item."""
 
     def __init__(self, kernel: Kernel, rows: Indices, start: Floats, stop: Floats) -> None:
         self._kernel, self.rows = kernel, rows
@@ -208,7 +214,7 @@ class BandRows:
 
 
 class ClipBounds:
-    """Indexer' ends and weights in float32."""
+    """Some rows' lower ends, upper ends and weights, in float32."""
 
     def __init__(self, kernel: Kernel, low: Floats, high: Floats, weights: Floats) -> None:
         self._device = kernel.device

@@ -56,7 +56,10 @@ class Neighbours(NamedTuple):
 
     @property
     def weights(self) -> Array:
-        """By rank, to mean the same under any similarity. A row is often its own first."""
+        """A weight for each neighbour by its rank, to mean the same under any similarity.
+
+        A row is often its own first neighbour.
+        """
         ranks = np.arange(self.targets.shape[1], dtype=np.float32).clip(1)
         return np.asarray((self.similarities > 0) / ranks)
 
@@ -131,7 +134,7 @@ def relevance_weights(kernel: Kernel, query: Indices, breadth: float = 1) -> Flo
 
 
 def distances(similarities: Array, peak: float) -> Array:
-    """In the kernel's feature space, up to a factor. Rounding never makes one zero."""
+    """Distances in the kernel's feature space, up to a factor. Rounding never makes one zero."""
     return np.asarray(np.sqrt((peak - similarities).clip(1e-6 * peak + 1e-30)))
 
 
@@ -166,7 +169,7 @@ def rough_nearest(kernel: Kernel, rows: Indices, items: Indices, count: int) -> 
 
 
 def _landmarks(kernel: Kernel, examples: Indices) -> Indices:
-    """A sample, and the examples' nearest items, which it would miss if their kind is rare."""
+    """The items to walk on: a sample, and the examples' nearest, which it could miss."""
     everything = np.arange(kernel.size)
     if kernel.size <= _LANDMARKS or kernel.entries is not None:
         return everything

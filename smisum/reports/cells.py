@@ -24,18 +24,18 @@ OutputColumns = dict[str, Sequence[str | float | None]]
 
 
 def for_terminal(text: str, *, keep_layout: bool = False) -> str:
-    """Control characters spelled out, so that they cannot drive the terminal."""
+    """The text with control characters spelled out, so that they cannot drive the terminal."""
     pattern = _CONTROL_BUT_LAYOUT if keep_layout else _CONTROL
     return pattern.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def for_spreadsheet(text: str) -> str:
-    """An apostrophe before anything that a spreadsheet would run as a formula."""
+    """The text, after an apostrophe if a spreadsheet would run it as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
 def columns_of(rows: Sequence[Mapping[str, Any]], last: str | None = None) -> OutputColumns:
-    """A cell that a row lacks is empty."""
+    """Rows as columns. A cell that a row lacks is empty."""
     names = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda x: x == last)
     return {name: [row.get(name) for row in rows] for name in names}
 

@@ -30,7 +30,7 @@ class Figure:
 
 
 class Gallery:
-    """Makes a page's figures, leaving out the items that are barred or excluded."""
+    """A page's figures, without the items that are barred or excluded."""
 
     def __init__(self, job: Job, picks: Indices) -> None:
         job.privacy.require_public(picks)

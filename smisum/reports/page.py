@@ -68,7 +68,7 @@ def render_page(result: Result, job: Job) -> str:
 
 
 def _pick_cards(result: Result, job: Job, gallery: Gallery) -> tuple[list[Card], Indices]:
-    """Also returns the position of each item's pick, or −1."""
+    """A card for each pick; and for each item the position of its pick, or −1."""
     picks = as_indices(result.indices)
     assigned, positions = assign(job, picks), np.full(len(job.collection) + 1, -1)
     positions[picks] = np.arange(len(picks))
@@ -107,6 +107,8 @@ def _map(job: Job, gallery: Gallery, picks: Indices, groups: Indices) -> dict[st
 
 
 class Curve(NamedTuple):
+    """The geometry of the gain chart, in a unit square with y downwards."""
+
     points: list[list[float]]
     bars: list[list[float]]
     """The x, top and height of each pick's gain."""
@@ -132,7 +134,7 @@ def gain_curve(gains: list[float]) -> Curve:
 
 
 def plane(view: View, rows: Indices) -> Floats:
-    """Two columns as they are, and otherwise the similarity's first two principal components."""
+    """The rows' places on the map: their two columns, or else two principal components."""
     if view.points.width == 2 and not view.is_precomputed:
         places = dense(view.similarity.points[rows]) * [1, -1]
     else:

@@ -29,7 +29,7 @@ def closeness(function: SetFunction, sets: Sequence[Indices]) -> SetFunction:
 
 
 def find_centroid(function: SetFunction, sets: Sequence[Indices], problem: Problem) -> Indices:
-    """`problem` maximizes their `closeness`.
+    """The set nearest to all these sets. `problem` maximizes their `closeness`.
 
     The surrogate's exact minimum can be far from the true one, so local search goes on both from
     there and from the best of the sets themselves.
@@ -69,6 +69,8 @@ def _additive_hamming(function: SetFunction, sets: Sequence[Indices], items: Ind
 
 
 class Minimum(NamedTuple):
+    """A minimizing set, as positions among the items, and its value."""
+
     positions: Indices
     value: float
     gap: float
@@ -76,7 +78,12 @@ class Minimum(NamedTuple):
 
 
 def minimize(chain: Chain, size: int) -> Minimum:
-    """Over subsets of `size` items, of the submodular function whose gains `chain` gives."""
+    """The exact minimum of a submodular function, over subsets of `size` items.
+
+    It is found by the minimum-norm point (Fujishige; Wolfe, 1976). The gains that `chain` gives are
+    the base polytope's vertices, and the polytope's point nearest the origin is negative exactly on
+    the smallest minimizer.
+    """
     best = Minimum(np.arange(0), 0.0, np.inf)
     if size == 0:
         return best._replace(gap=0.0)

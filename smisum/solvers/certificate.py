@@ -33,7 +33,7 @@ class _Packing(NamedTuple):
 
 @dataclass(frozen=True)
 class _AtSet:
-    """The bound at one set A, which has no dial."""
+    """The bound at one set A: a relaxation with no dual variables."""
 
     state: State
     offset: float
@@ -58,7 +58,10 @@ class _AtSet:
 
 
 def upper_bound(problem: Problem, solution: Solution) -> float | None:
-    """None if the objective is not submodular. With a target, for summaries of the same size."""
+    """A value that no allowed summary exceeds; None if the objective is not submodular.
+
+    With a target, it holds for summaries of the same size.
+    """
     traits = problem.objective.traits
     if not traits.submodular:
         return None
@@ -98,7 +101,7 @@ class _Bounds:
         self._slots = int(min(slots, len(self._items)))
 
     def exact(self, terms: Terms) -> float:
-        """Estimates only choose which gains to compute. The others enter by their ceilings."""
+        """The bound of these terms. Estimates choose which gains to compute, and bound the rest."""
         rough, error = self._rough(terms)
         upper_bounds = rough + error
         if error:
@@ -111,7 +114,7 @@ class _Bounds:
         return _offset(terms) + self._best_packing(upper_bounds).total
 
     def tightened(self, terms: Terms, value: float) -> Terms:
-        """Polyak's steps towards the solution's value, halved whenever they stop helping."""
+        """The terms after Polyak's steps towards the value, halved when they stop helping."""
         best, best_terms, pace, stalled = np.inf, terms, 1.0, 0
         for step in range(_STEPS):
             packing = self._best_packing(self._rough(terms)[0])
@@ -142,7 +145,7 @@ class _Bounds:
         return total, error
 
     def _best_packing(self, gains: Floats) -> _Packing:
-        """Each constraint alone allows at least as much as all of them, so take the strictest."""
+        """The most that an allowed set can gain: the least that any one constraint allows."""
         order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
         constraints, slack = self._problem.constraints, self._slack
         choices = [order[: self._slots]]

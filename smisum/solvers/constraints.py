@@ -24,7 +24,7 @@ class InfeasibleError(InputError):
 
 @dataclass(frozen=True)
 class Limit:
-    """usage(A) ≤ most: a knapsack if the usage is modular, and otherwise an SCSK constraint."""
+    """A cap, usage(A) ≤ most: a knapsack if the usage is modular, or else an SCSK constraint."""
 
     name: str
     key: str
@@ -46,7 +46,7 @@ class Limit:
 
 @dataclass(frozen=True)
 class Groups:
-    """Between `least[g]` and `most[g]` picks from each group g: a partition matroid."""
+    """A partition matroid: between `least[g]` and `most[g]` picks from each group g."""
 
     key: str
     group_of: Indices
@@ -61,6 +61,8 @@ class Groups:
 
 @dataclass(frozen=True, kw_only=True)
 class Constraints:
+    """All that a problem's summary must meet."""
+
     budget: int | None = None
     limits: tuple[Limit, ...] = ()
     groups: tuple[Groups, ...] = ()
@@ -80,6 +82,8 @@ class Constraints:
 
 
 class Slack:
+    """What the constraints still allow, given the picks so far."""
+
     def __init__(self, constraints: Constraints) -> None:
         self.constraints = constraints
         self.members = as_indices()
@@ -161,7 +165,7 @@ class Slack:
         return int(shortlist[shares.argmin()]) if np.isfinite(shares).any() else None
 
     def linear_constraints(self, items: Indices) -> list[Any]:
-        """For SciPy. An item's present usage stands for its usage in any company."""
+        """The constraints for SciPy, with an item's present usage as its usage in any set."""
         from scipy import sparse
         from scipy.optimize import LinearConstraint
 
@@ -227,7 +231,11 @@ class Slack:
 def find_completion(
     slack: Slack, candidates: Indices, hints: Sequence[Indices], *, thorough: bool = False
 ) -> Indices | None:
-    """None if there is none; or, under a limit that is not modular, if none was found."""
+    """Items that would bring every group up to its minimum, within all the other constraints.
+
+    A search keeps such a completion in hand, so that no pick leads it into a dead end. None if
+    there is none; or, under a limit that is not modular, if none was found.
+    """
     if slack.is_exceeded:
         return None
     if not slack.is_short:
@@ -265,7 +273,7 @@ def _trimmed(slack: Slack, hint: Indices) -> Indices:
 
 
 def _cheapest_first(slack: Slack, candidates: Indices, retreats: int) -> Indices | None:
-    """A depth-first search, which backs out of at most `retreats` dead ends."""
+    """A completion by depth-first search, which backs out of at most `retreats` dead ends."""
     start, path = len(slack.members), [(slack, candidates)]
     while path and retreats >= 0:
         slack, candidates = path.pop()
@@ -284,7 +292,7 @@ def _cheapest_first(slack: Slack, candidates: Indices, retreats: int) -> Indices
 
 
 def _exactly(slack: Slack, candidates: Indices) -> Indices | None:
-    """As an integer program."""
+    """A completion by an integer program."""
     from scipy import optimize
 
     pool = slack.admitted(candidates)
@@ -301,7 +309,7 @@ def _exactly(slack: Slack, candidates: Indices) -> Indices | None:
 
 
 def _cheapest_of_each_kind(slack: Slack, pool: Indices) -> Indices:
-    """Items in the same groups differ only in price, so few of them can be needed."""
+    """The few items that can be needed, since those in the same groups differ only in price."""
     if len(slack.constraints.limits) > 1:
         return pool
     pool = pool[np.argsort(slack.share_floors(pool), kind="stable")]

@@ -55,10 +55,12 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
         with self._client(len(shards)) as client:
             finalists = _first_round(client, problem, shards)
 
-        judges = draw_sample(problem, 2 * sample_size(problem), problem.objective.row_bounds())
+        sampled_rows = draw_sample(
+            problem, 2 * sample_size(problem), problem.objective.row_bounds()
+        )
         finalists = np.concatenate([finalists, essential, likely_picks(problem)])
         final = replace(problem, candidates=np.intersect1d(finalists, problem.candidates))
-        first = solve_on(final, judges.with_candidates(finalists))
+        first = solve_on(final, sampled_rows.with_candidates(finalists))
         return replace(refined(problem, first, sample_size(problem)), optimizer=self.name)
 
     @contextmanager
@@ -84,7 +86,7 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
 
 
 def local_cluster(workers: int) -> Any:
-    """Worker processes that listen on loopback only. Dask's own default is every interface."""
+    """Start worker processes that listen on loopback only. Dask's default is every interface."""
     return import_module("distributed").LocalCluster(
         n_workers=workers,
         threads_per_worker=1,

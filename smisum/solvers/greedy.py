@@ -24,6 +24,8 @@ _MOST_BOUND_ROUNDS = 5
 
 
 class _Exact(Optimizer, frozen=True):
+    """What the two forms of exact greedy share."""
+
     def is_incremental(self, problem: Problem) -> bool:
         is_free = problem.constraints.is_budget_only and not len(problem.required)
         return is_free and problem.target is None
@@ -87,7 +89,7 @@ def _improve_within_limits(problem: Problem, plain: Solution, *, lazy: bool) -> 
 
 
 def _slot_prices(problem: Problem) -> list[float]:
-    """With a budget, each pick also uses a share of that, so a free item is not quite free."""
+    """The prices to try for a place in the summary. With a budget, a free item still uses one."""
     budget = problem.constraints.budget
     return [_NEXT_TO_NOTHING] if budget is None else [_NEXT_TO_NOTHING, 1 / budget]
 
@@ -99,7 +101,7 @@ def _grown(root: GreedySearch, start: Indices, slot_price: float | None) -> Solu
 
 
 def _seeds(root: GreedySearch, depth: int) -> Iterator[Indices]:
-    """Partial enumeration (Sviridenko, 2004)."""
+    """The sets to start from in partial enumeration (Sviridenko, 2004)."""
     pool = root.slack.admitted(root.candidates).tolist() if depth else []
     sizes = range(1, depth + 1)
     if (count := sum(math.comb(len(pool), size) for size in sizes)) > MOST_ENUMERATED_SETS:
@@ -126,7 +128,10 @@ def _under_modular_bounds(root: GreedySearch, picks: Indices, lazy: bool) -> Ite
 
 
 def _modular_bound(limit: Limit, picks: Indices, problem: Problem) -> Limit:
-    """usage(X) − Σ_{j∈X∖A} usage(j | X∖j) + Σ_{j∈A∖X} usage(j), which is at least usage(A)."""
+    """The limit as a knapsack that is tight at the picks X, and never below the true usage.
+
+    It is usage(X) − Σ_{j∈X∖A} usage(j | X∖j) + Σ_{j∈A∖X} usage(j).
+    """
     if limit.prices is not None:
         return limit
     items = np.concatenate([problem.candidates, problem.required])

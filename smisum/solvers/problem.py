@@ -35,7 +35,7 @@ GREEDY_RATIO = 1 - 1 / math.e
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
-    """Maximize `objective` over the sets that meet the constraints and hold `required`."""
+    """Maximizing `objective` over the sets that meet the constraints and hold `required`."""
 
     objective: SetFunction
     candidates: Indices
@@ -69,7 +69,7 @@ class Problem:
 
 
 class Guarantee(Struct, frozen=True):
-    """The value is at least `ratio` times the best that any allowed summary has."""
+    """A proof that the value is at least `ratio` times the best that any allowed summary has."""
 
     ratio: float
     in_expectation: bool
@@ -91,12 +91,14 @@ def on_average(ratio: float, formula: str) -> Guarantee:
 
 @dataclass(frozen=True, kw_only=True)
 class Solution:
+    """An optimizer's picks, with their gains and why it stopped."""
+
     picks: Indices
     gains: Floats
     stop_reason: StopReason
     guarantee: Guarantee | None = None
     by_tie_break: tuple[int, ...] = ()
-    """The positions at which no candidate had any gain, so that the preference chose."""
+    """The positions at which no candidate had any gain, so that the tie-break chose."""
     optimizer: str | None = None
     """The one that made it, if that is not the one asked for."""
     notes: tuple[str, ...] = ()
@@ -109,7 +111,7 @@ class Solution:
 
 
 def best_of(problem: Problem, solutions: Iterable[Solution]) -> Solution:
-    """The first among equals."""
+    """The best of these solutions; the first among equals."""
 
     def merit(solution: Solution) -> tuple[float, ...]:
         value = float(f"{solution.value:.11e}")
@@ -155,7 +157,7 @@ class Optimizer(Choice, frozen=True):
 def greedy_guarantee(
     traits: Traits, constraints: Constraints, enumeration: int
 ) -> Guarantee | None:
-    """For the better of plain greedy and, under a knapsack, cost-scaled greedy."""
+    """The guarantee for the better of plain greedy and, under a knapsack, cost-scaled greedy."""
     if not (traits.monotone and traits.submodular):
         return None
     groups, limits = constraints.groups, constraints.limits

@@ -49,7 +49,10 @@ class Sampled(Optimizer, frozen=True, tag="sampled"):
 
 
 def refined(problem: Problem, first: Solution, size: int, rounds: int = ROUNDS) -> Solution:
-    """With its picks improved, its places filled, and exact gains. `size` is that of a sample."""
+    """A sample's solution with its picks improved, its places filled, and exact gains.
+
+    `size` is that of any further samples.
+    """
     picks = _improved(problem, _useful(first), size, rounds)
     solution = _filled(problem, picks, size)
     # Picks that moved at once may have met on one row.
@@ -64,7 +67,7 @@ def refined(problem: Problem, first: Solution, size: int, rounds: int = ROUNDS) 
 
 
 def _useful(solution: Solution) -> Indices:
-    """The picks before the sample had nothing more to offer. The collection may have."""
+    """The picks that were made before the sample had nothing more to offer."""
     # A function of pairs has nothing to say about the first pick.
     return solution.picks[: next(filter(None, solution.by_tie_break), None)]
 
@@ -74,7 +77,10 @@ def _after(problem: Problem, picks: Indices) -> Problem:
 
 
 def _improved(problem: Problem, picks: Indices, size: int, rounds: int) -> Indices:
-    """All picks move at once, so a round can overshoot. The one before it is then kept."""
+    """The picks after rounds of moving within their cells.
+
+    All picks move at once, so a round can overshoot. The one before it is then kept.
+    """
     earlier, earlier_value = picks, -np.inf
     for done in range(rounds if len(picks) > len(problem.required) else 0):
         if (cells := problem.objective.cells(picks)) is None:
@@ -115,12 +121,14 @@ def _with_rare_clusters(
     is_worst = np.zeros(len(cells.residuals), dtype=bool)
     is_worst[worst] = True
     served = [rows[~is_worst[rows]] for rows in compress(cells.neighbours, is_weak)]
-    # Every cell has a judge, however small it is.
+    # Every cell has a row in the sample, however small it is.
     step = 4 * sum(map(len, served)) // size + 1
-    judges = [rows[::step] for rows in served]
-    rows = np.concatenate([worst, *judges])
-    each = [len(whole) / max(1, len(part)) for whole, part in zip(served, judges, strict=True)]
-    weights = np.repeat([1, *each], [len(worst), *map(len, judges)])
+    sampled_rows = [rows[::step] for rows in served]
+    rows = np.concatenate([worst, *sampled_rows])
+    each = [
+        len(whole) / max(1, len(part)) for whole, part in zip(served, sampled_rows, strict=True)
+    ]
+    weights = np.repeat([1, *each], [len(worst), *map(len, sampled_rows)])
     sample = Subset(np.sort(rows), weights[np.argsort(rows)]).with_candidates(picks)
     exchange = replace(
         _after(problem, picks[~is_weak]), candidates=np.union1d(newcomers, picks[is_weak])
@@ -178,7 +186,7 @@ def _filled(problem: Problem, picks: Indices, size: int) -> Solution:
 
 
 def _grown_on_samples(problem: Problem, picks: Indices, size: int) -> Solution:
-    """Adds picks from new samples of what is left, until the whole collection allows no more."""
+    """Add picks from new samples of what is left, until the whole collection allows no more."""
     while True:
         rest, slack = _after(problem, picks), Slack(problem.constraints)
         slack.add(picks)
@@ -211,7 +219,7 @@ def points_of(problem: Problem, optimizer: str = "sampled") -> Points:
 
 
 def draw_sample(problem: Problem, count: int, row_bounds: Floats | None) -> Subset:
-    """Rows in proportion to what they can give, weighted so that sums keep their mean."""
+    """Draw rows in proportion to their bounds, weighted so that sums keep their mean."""
     size = points_of(problem).size
     row_bounds = np.ones(size) if row_bounds is None else row_bounds
     chances = np.minimum(1, count * row_bounds / (row_bounds.sum() or 1))
@@ -225,7 +233,7 @@ def draw_sample(problem: Problem, count: int, row_bounds: Floats | None) -> Subs
 
 
 def essential_items(problem: Problem) -> Indices:
-    """Items that no part may lack: the required ones, and the cheapest that meet the minimums."""
+    """The items that a subset must hold: those required, and the cheapest for the minimums."""
     slack = Slack(problem.constraints)
     slack.add(problem.required)
     candidates = problem.candidates
@@ -243,7 +251,7 @@ def essential_items(problem: Problem) -> Indices:
 
 
 def likely_picks(problem: Problem) -> Indices:
-    """Candidates that chance would miss: the objective's most promising, and those to fill with."""
+    """Good candidates that a sample could miss: the best by proxy score and by the tie-break."""
     candidates, count = problem.candidates, _LIKELY_PER_PICK * _most_picks(problem)
     rankings = problem.objective.proxy_scores(), problem.tie_break.scores(candidates[:0])
     best = [
@@ -255,7 +263,7 @@ def likely_picks(problem: Problem) -> Indices:
 
 
 def restricted(problem: Problem, sample: Subset) -> Problem:
-    """Its items are positions in `sample.rows`, which must hold the essential items."""
+    """The problem on a subset, which must hold the essential items."""
     rows, constraints = sample.rows, problem.constraints
     limits = tuple(
         replace(limit, usage=Modular(limit.prices[rows]))
@@ -277,14 +285,14 @@ def restricted(problem: Problem, sample: Subset) -> Problem:
 
 
 def solve_on(problem: Problem, sample: Subset) -> Solution:
-    """Greedy on those rows. Its picks are items of the whole, and its gains are the sample's."""
+    """Run greedy on a subset. The picks are items of the whole, and the gains are the subset's."""
     part = restricted(problem, sample)
     solution = greedy_for(part).solve(part)
     return replace(solution, picks=sample.rows[solution.picks])
 
 
 def solve_sample(problem: Problem, size: int, row_bounds: Floats | None) -> Solution:
-    """Greedy on a new sample. The rows drawn may be barred or repeats, so others join them."""
+    """Run greedy on a new sample. The rows drawn may be barred or repeats, so others join them."""
     sample, candidates = draw_sample(problem, size, row_bounds), problem.candidates
     unrepeated = partial(distinct_rows, points_of(problem))
     wanted = max(size // 4, _most_picks(problem) - len(problem.required))
@@ -303,7 +311,7 @@ def sample_size(problem: Problem) -> int:
 
 
 def _most_picks(problem: Problem) -> int:
-    """About as many as the constraints allow."""
+    """About how many picks the constraints allow."""
     constraints, candidates = problem.constraints, problem.candidates
     counts = [constraints.budget or len(candidates)]
     counts += [np.minimum(x.count(candidates), x.most).sum() for x in constraints.groups]

@@ -16,7 +16,7 @@ from smisum.solvers.problem import Guarantee, Problem, Solution, StopReason
 _DEAD_ENDS_TRIED = 20
 # Estimates cover the whole collection, which does not pay for fewer than one item in this many.
 _SPARSEST_TO_ESTIMATE = 64
-# From here on, going through every ceiling takes longer than computing the few gains in doubt.
+# From here on, going through every bound takes longer than computing the few gains in doubt.
 _FEWEST_FOR_A_SHORTLIST = 16_000
 TIE_TOLERANCE = 1e-11
 """Gains are tied when they differ by less than this share of the largest gain so far."""
@@ -26,6 +26,8 @@ _GROWTH = 4
 
 
 class Pick(NamedTuple):
+    """An item and its gain."""
+
     item: int
     gain: float
 
@@ -35,8 +37,13 @@ Finder: TypeAlias = Callable[[Indices], Pick | None]
 
 
 class GreedySearch:
+    """A summary under construction, and the one loop that grows it."""
+
     def __init__(self, problem: Problem, *, lazy: bool = False) -> None:
-        """`lazy` keeps old gains as ceilings, which is right only where gains never rise."""
+        """Start from the required items.
+
+        `lazy` keeps old gains as upper bounds, which is right only where gains never rise.
+        """
         self.problem = problem
         self.state = problem.objective.start()
         self.slack = Slack(problem.constraints)
@@ -93,7 +100,7 @@ class GreedySearch:
         return twin
 
     def choose(self, find: Finder, among: Indices | None = None) -> Pick | None:
-        """`find`'s choice among the candidates that leave every constraint within reach."""
+        """Ask `find` for a pick among the candidates that leave every constraint within reach."""
         deferred = self.problem.deferred
         for attempt in range(_DEAD_ENDS_TRIED + 1):
             pool = self.slack.admitted(self.candidates)
@@ -110,7 +117,7 @@ class GreedySearch:
         return None
 
     def best(self, pool: Indices, slot_price: float | None = None) -> Pick | None:
-        """The largest gain that fits; with a slot price, the largest gain for what it uses."""
+        """The pick with the largest gain that fits; with a slot price, for what it uses."""
         if not (self._keeps_shortlist and pool is self.candidates):
             return self._search(pool, slot_price)
         if self._shortlist is not None and len(self._shortlist.items):
@@ -224,7 +231,7 @@ class GreedySearch:
 
     @property
     def reason_when_full(self) -> StopReason:
-        """Why it takes no more, given that there is no room or nothing fits."""
+        """The stop reason, given that there is no room or nothing fits."""
         if not self.slack.slots:
             return "budget"
         everything = len(self.problem.candidates) + len(self.problem.required)
@@ -302,7 +309,7 @@ class GreedySearch:
 
 
 def replayed(problem: Problem, picks: Indices) -> GreedySearch:
-    """The summary of picks that are known to be allowed."""
+    """A search that has taken these picks, which are known to be allowed."""
     search = GreedySearch(replace(problem, progress=no_progress))
     for item in without(picks, problem.required).tolist():
         search.take(search.pick(item))
@@ -310,7 +317,7 @@ def replayed(problem: Problem, picks: Indices) -> GreedySearch:
 
 
 class Shortlist(NamedTuple):
-    """The items with the highest ceilings, among which the next few picks will be."""
+    """The items with the highest upper bounds, among which the next few picks will be."""
 
     items: Indices
     others: float
@@ -353,7 +360,7 @@ def find_best(
             contenders = contenders[upper_bounds[contenders] >= best - margin]
         waiting = unsettled[contenders]
         leader = contenders[waiting.argmin()]
-        # A later candidate that can only tie need not be looked at. Equal ceilings are common.
+        # A later candidate that can only tie need not be looked at. Equal bounds are common.
         can_win = (contenders < leader) | (upper_bounds[contenders] > best + margin / 1024)
         rivals = contenders[waiting & can_win]
         batch_size *= _GROWTH

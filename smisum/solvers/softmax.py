@@ -24,6 +24,11 @@ _STARTING_VERTICES = 8
 
 
 class SoftmaxExtension:
+    """The logarithm of the mean of det(L_Y), where Y holds each item i with probability x_i.
+
+    Its formulas need only the block of L where x is above zero.
+    """
+
     def __init__(self, likelihood: Floats) -> None:
         self._excess = likelihood - np.eye(len(likelihood))
 
@@ -46,13 +51,13 @@ class SoftmaxExtension:
 
 
 class Polytope:
-    """Over `items`, beside what the allowance holds already. `size` fixes Σx."""
+    """The fractional sets of `items` that the slack allows. `size` fixes Σx."""
 
     def __init__(self, slack: Slack, items: Indices, size: int | None) -> None:
         self._slack, self._items, self._size = slack, items, size
 
     def furthest(self, weights: Floats, upper_bounds: Floats) -> Floats | None:
-        """The point under the ceilings that lies furthest along the weights, if there is any."""
+        """The point under the upper bounds that lies furthest along the weights, if any."""
         if not self._slack.constraints.is_budget_only:
             return self._by_linear_program(weights, upper_bounds)
         if self._size is not None and upper_bounds.sum() < self._size - 1e-9:
@@ -145,7 +150,7 @@ class Softmax(Optimizer, frozen=True, tag="softmax"):
         upper_bounds: Floats,
         problem: Problem,
     ) -> Floats:
-        """A local optimum; or zeros, if no point under the ceilings has a determinant."""
+        """A local optimum; or zeros, if no point under the upper bounds has a determinant."""
         point = polytope.start(extension.gradient(0 * upper_bounds), upper_bounds)
         if point is None or (value := extension.value(point)) == -np.inf:
             return 0 * upper_bounds
@@ -189,7 +194,7 @@ def _rivals(objective: SetFunction, candidates: Indices, picks: Indices, count: 
 def _step_length(
     extension: SoftmaxExtension, point: Floats, vertex: Floats, value: float, last: float
 ) -> tuple[float, float]:
-    """The whole way if that is best, or else halving from twice the last step while that helps."""
+    """The best step towards a vertex, and its value: the whole way, or found by halving."""
     best, highest = 0.0, value
     for length in min(2 * last, 0.5) * 0.5 ** np.arange(_HALVINGS):
         if (reached := extension.value((1 - length) * point + length * vertex)) > highest:
@@ -201,7 +206,7 @@ def _step_length(
 
 
 def _rounded(problem: Problem, items: Indices, point: Floats, least: float) -> Solution:
-    """The items above `least`, largest first, as far as they are allowed. Greedy fills up."""
+    """Round a point: its items above `least`, largest first, as allowed. Greedy fills up."""
     search = GreedySearch(replace(problem, progress=no_progress), lazy=True)
     order = np.argsort(-point, kind="stable")
     search.take_allowed(items[order[point[order] > least]])

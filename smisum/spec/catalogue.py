@@ -20,6 +20,8 @@ _SETS = ("/Rows", "Items")
 
 
 class Entry(NamedTuple):
+    """One alternative that a spec can name, as `smisum list` shows it."""
+
     name: str
     parameters: str
     purpose: str

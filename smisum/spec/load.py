@@ -47,7 +47,7 @@ class Draft:
         return cls(_normalized(keys, folder))
 
     def updated(self, overrides: Iterable[Override], folder: Path | None = None) -> "Draft":
-        """Overrides apply in order. Their paths are relative to `folder`, or to the current one."""
+        """The draft after these overrides, whose paths start at `folder` or the current one."""
         folder = folder or Path.cwd()
         keys = _normalized(self.keys, folder)  # A copy, to change.
         for key, value in overrides:
@@ -68,7 +68,7 @@ class Draft:
 
 
 def load_spec(base: SpecLike | None = None, overrides: Iterable[Override] = ()) -> Spec:
-    """`base` is a spec or a result, as a file or a mapping."""
+    """The checked spec from a spec or a result, as a file or a mapping, and any overrides."""
     keys, folder, name, _ = read_spec(base)
     try:
         draft = Draft.of(keys, folder)
@@ -78,7 +78,7 @@ def load_spec(base: SpecLike | None = None, overrides: Iterable[Override] = ()) 
 
 
 def read_spec(base: SpecLike | None) -> RawSpec:
-    """A result holds the spec that reproduces it."""
+    """The keys of a spec, or of the spec that a result holds."""
     if isinstance(base, RawSpec):
         return base
     if base is None or isinstance(base, Mapping):
@@ -177,7 +177,7 @@ def _check_sources(sources: list[Source]) -> None:
 
 
 def _reworded(message: str) -> str:
-    """msgspec's "Expected `int` >= 1 - at `$.budget`", with the place first and in words."""
+    """A message of msgspec's, such as "Expected `int` - at `$.budget`", in our own form."""
     problem, _, place = message.partition(" - at `$.")
     problem = re.sub(r"^Object missing required field `(.*)`", r"add the key \1", problem)
     problem = problem.replace("Expected `int`", "expected a whole number")

@@ -9,7 +9,7 @@ RESULT_FORMAT = 2
 
 
 def migrated_spec(result: Mapping[str, Any]) -> dict[str, Any]:
-    """Where a default has changed since, the old value is filled in, so that the run replays."""
+    """A result's spec, with the old value of each default that has changed since."""
     version, spec = str(result.get("format", RESULT_FORMAT)), dict(result["spec"])
     if not version.isdecimal() or int(version) > RESULT_FORMAT:
         raise InputError(f"format: a later smisum wrote this result ({version}). Upgrade smisum.")

@@ -116,7 +116,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _lists_sets(value: Any, folder: Path) -> bool:
-    """Unlike a list of rows, indices or plain names, it holds a mapping, a path or a table."""
+    """Whether a value is a list of sets: one that holds a mapping, a path or a table."""
 
     def is_set(item: Any) -> bool:
         if isinstance(item, str):
@@ -127,7 +127,7 @@ def _lists_sets(value: Any, folder: Path) -> bool:
 
 
 def _is_flat_list(value: Any) -> bool:
-    """A bare list could be ids or indices, so it is never a shorthand for data."""
+    """Whether it is a bare list, which could be ids or indices and so is never taken for data."""
     return isinstance(value, list | tuple) and all(isinstance(item, str | Real) for item in value)
 
 

@@ -1,4 +1,4 @@
-"""The spec's constraints."""
+"""Every key of a spec, with its type and default, and the rules between keys."""
 
 from collections.abc import Iterable
 from typing import Annotated, Literal, TypeAlias
@@ -178,7 +178,7 @@ class Spec(Settings, frozen=True):
 
     @property
     def given_keys(self) -> set[str]:
-        """Those that only some modes take."""
+        """The keys that are set, of those that only some modes take."""
         return {key for key in MODE_KEYS if not _is_unset(getattr(self, key))}
 
     @property
@@ -192,7 +192,7 @@ class Spec(Settings, frozen=True):
 
     @property
     def depends_on_budget(self) -> bool:
-        """Whether the objective does: through a weight that is a share, or through a default."""
+        """Whether the objective depends on the budget, through a share or a default."""
         has_share = any(map(has_shares, (self.function, *self.other_functions())))
         has_default = any(leaf.depends_on_budget for leaf in self.functions)
         return has_share or has_default or isinstance(self.diversity_weight, str)
@@ -242,12 +242,12 @@ class Spec(Settings, frozen=True):
         return self.budget
 
     def item_sets(self) -> dict[str, Rows]:
-        """By their dotted keys."""
+        """Every set that it names, by its dotted key."""
         plain = {key: items for key in SET_KEYS if (items := getattr(self, key)) is not None}
         return plain | {f"sets.{name}": items for name, items in (self.sets or {}).items()}
 
     def other_functions(self) -> list[AnyFunction]:
-        """Those that it names beside `function`."""
+        """The functions that it names beside `function`."""
         diversity = self.diversity.function if self.diversity else None
         blocks = self.partition.functions if self.partition else None
         return [*filter(None, [diversity]), *(blocks or ())]
@@ -272,7 +272,7 @@ class Spec(Settings, frozen=True):
         ]
 
     def column_roles(self, reserved: Iterable[str] = ()) -> Roles:
-        """`reserved` names more columns that are not features."""
+        """What it says of a table's columns. `reserved` names more that are not features."""
         return Roles(self.columns, (*self.metadata_columns(), *reserved))
 
 

@@ -1,4 +1,4 @@
-"""Amounts that may be written as percentages."""
+"""Functions in a spec: every one that is discovered, mixtures of them, and weighted terms."""
 
 import re
 from typing import TYPE_CHECKING, Literal, TypeAlias, Union
@@ -32,7 +32,7 @@ def percentage(text: str) -> float | None:
 
 
 def share(amount: float | str) -> float:
-    """`0.5` or `50%`, which the schema has checked, as 0.5."""
+    """An amount such as `0.5` or `50%`, which the schema has checked, as a fraction."""
     return (percentage(amount) or 0) / 100 if isinstance(amount, str) else amount
 
 

@@ -25,7 +25,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def parse_spec(text: str, name: str) -> Any:
-    """JSON is YAML too, but a result can be far larger than YAML is read quickly."""
+    """Parse YAML; or a result as JSON, since it can be far larger than YAML is read quickly."""
     if text.startswith('{\n  "format"'):
         try:
             return json.loads(text)

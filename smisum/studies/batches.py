@@ -109,13 +109,18 @@ def _row(entry: BatchEntry, *, has_private: bool) -> dict[str, Any]:
 
 
 class Attempt(NamedTuple):
+    """The outcome of running one spec: a result or an error."""
+
     text: str | None = None
     """The result's JSON."""
     error: str | None = None
 
 
 def run_each(specs: Mapping[int, Spec], workers: int) -> Iterator[tuple[int, Attempt]]:
-    """In the order in which they finish."""
+    """Run specs in worker processes, where a crash costs only the one that caused it.
+
+    The outcomes come in the order in which they finish.
+    """
     if min(workers, len(specs)) <= 1:
         yield from ((number, _attempt(spec)) for number, spec in specs.items())
         return
@@ -130,7 +135,7 @@ def run_each(specs: Mapping[int, Spec], workers: int) -> Iterator[tuple[int, Att
 
 
 def _until_a_crash(waiting: dict[int, Spec], workers: int) -> Iterator[tuple[int, Attempt]]:
-    """Takes what is finished out of `waiting`."""
+    """Run specs until a worker dies, taking those that finish out of `waiting`."""
     import loky
 
     threads = {

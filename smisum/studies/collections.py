@@ -18,7 +18,7 @@ _SUFFIXES = re.compile(r"(?<=.)\.[^.]+(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
 def listed_collections(entries: Iterable[Any], folder: Path) -> list[Source]:
-    """Patterns are expanded, as a spec has no shell to do it. A repeat counts once."""
+    """The collections that paths and patterns name, each once."""
     found: dict[object, Source] = {}
     for entry in entries:
         sources = [as_source(entry, "features", folder)]
@@ -46,7 +46,7 @@ def filled_in(source: Source, collection: Source) -> Source:
 
 
 def made_out_for(spec: Spec, features: Source) -> Spec:
-    """With these features, and their name for each `{name}` in a path."""
+    """The spec with these features, and with their name for each `{name}` in a path."""
 
     def filled(value: Any) -> Any:
         if isinstance(value, Source):

@@ -43,7 +43,7 @@ class Comparison:
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
-        """One for each run, grid point and collection, as in results.csv."""
+        """A row for each run, grid point and collection, as in results.csv."""
         public = partial(public_error, has_private=self.trials.has_private)
         axes = dict.fromkeys(key for trial in self.trials.runs for key in trial.point)
         return [
@@ -74,7 +74,7 @@ class Comparison:
         return [self._panel(names, scored, baselines) for names in collections.values()]
 
     def ranked(self, panel: Panel) -> list[dict[str, Any]]:
-        """Each line is a mean over the budgets and the collections."""
+        """A panel's lines, best first. Each is a mean over the budgets and the collections."""
         by_method, others = (
             grouped((x for x in trials if _place(x) not in self._spoiled), _method)
             for trials in (panel.runs, panel.baselines)
@@ -92,7 +92,10 @@ class Comparison:
 
     @cached_property
     def _spoiled(self) -> set[tuple[str, str | None]]:
-        """A method would gain by failing where it is weak, unless all are judged without those."""
+        """The collections and budgets at which a method failed.
+
+        A method would gain by failing where it is weak, unless all are judged without those.
+        """
         working = {_method(trial) for trial in self.trials.runs if trial.error is None}
         return {_place(x) for x in self.trials.runs if x.error and _method(x) in working}
 

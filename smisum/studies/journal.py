@@ -32,7 +32,7 @@ class _Record(msgspec.Struct):
 
 
 class Journal:
-    """Its journal gains a line for each result. A line that a kill cut short is passed over."""
+    """The record of a batch's results, a line each. One that a kill cut short is passed over."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._journal = folder.resolve(), folder / JOURNAL
@@ -43,7 +43,7 @@ class Journal:
                 self._records[record.file] = record
 
     def paths_for(self, collections: Sequence[Source]) -> list[Path]:
-        """A collection keeps the file that it has, and never takes another's."""
+        """Each collection's result file. It keeps the one it has, and never takes another's."""
         choices = [_names(source) for source in collections]
         wanted = Counter(name.casefold() for names in choices for name in names[:2])
         taken, paths = set[str](), []
@@ -81,7 +81,7 @@ class Journal:
 
 
 def fingerprint(spec: Spec) -> str | None:
-    """It changes with the spec and with any file that the spec reads. None if that is not known."""
+    """Text that changes with the spec and with any file that it reads; None if unknown."""
     paths = [source.path for source in sources_of(spec)]
     if None in paths:
         return None

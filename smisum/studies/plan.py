@@ -29,6 +29,8 @@ _SCORING_KEYS = ("metadata", "images", "model", "columns", "scale", "similarity"
 
 @dataclass(frozen=True)
 class GridCell:
+    """One run at one point of the grid, on one collection."""
+
     run: str
     point: dict[str, str]
     spec: Spec
@@ -38,6 +40,8 @@ class GridCell:
 
 @dataclass(frozen=True)
 class Plan:
+    """All that a comparison runs, and the metrics to show."""
+
     cells: list[GridCell]
     metrics: list[str]
 
@@ -111,7 +115,7 @@ def _check(spec: Spec) -> None:
 
 
 def _points(grid: dict[str, Any], skipped: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """A run's own key, or a flag, overrides the grid's key of that name."""
+    """The grid's points. A run's own key, or a flag, overrides the grid's key of that name."""
     axes = {key: _listed(values) for key, values in grid.items() if key not in skipped}
     if empty := [key for key, values in axes.items() if not values]:
         raise InputError(f"grid.{empty[0]}: nothing is listed. List its values, or remove it.")
@@ -119,7 +123,7 @@ def _points(grid: dict[str, Any], skipped: Mapping[str, Any]) -> Iterator[dict[s
 
 
 def _dotted(overrides: list[Override]) -> Iterator[Override]:
-    """A mapping adds to the spec's, unless it names another alternative or is a set."""
+    """Overrides with mappings as dotted keys, but for sets and named alternatives."""
     for key, value in overrides:
         if isinstance(value, Mapping) and value and "name" not in value and key not in SET_KEYS:
             yield from ((f"{key}.{inner}", item) for inner, item in value.items())
@@ -144,7 +148,7 @@ def _is_own(key: str) -> bool:
 
 
 def _put(keys: dict[str, Any], key: str, value: Any) -> None:
-    """What follows `grid.` or `runs.NAME.` is one key, dots and all."""
+    """Set a comparison's own key. What follows `grid.` or `runs.NAME.` is one key, dots and all."""
     *parents, last = key.split(".", 2 if key.startswith("runs.") else 1)
     for parent in parents:
         keys[parent] = _mapping(keys.get(parent), key)
@@ -153,7 +157,7 @@ def _put(keys: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _label(key: str, value: Any, axis: Any, withheld: Sequence[str]) -> str:
-    """Sets that could name private items go by their numbers."""
+    """A grid value as text. Sets that could name private items go by their numbers."""
     name, _, inner = key.partition(".")
     if name in withheld and inner not in ("strength", "lookalikes", "pick", "chain"):
         return f"set {[each is value for each in _listed(axis)].index(True) + 1}"

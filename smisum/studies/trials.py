@@ -45,6 +45,8 @@ class Trial(NamedTuple):
 
 @dataclass
 class Trials:
+    """Every trial of a comparison."""
+
     runs: list[Trial] = field(default_factory=list)
     baselines: list[Trial] = field(default_factory=list)
     """Random summaries at each of the runs' budgets, and the references among themselves."""
@@ -75,7 +77,7 @@ def line_name(trial: Trial, across: str | None) -> str:
 
 
 def run_trials(plan: Plan, progress: Progress = no_progress) -> Trials:
-    """One collection at a time, so that only that one is in memory."""
+    """Run a plan, one collection at a time so that only that one is in memory."""
     reserved = [column for cell in plan.cells for column in cell.spec.metadata_columns()]
     by_collection: dict[object, list[int]] = {}
     for at, cell in enumerate(plan.cells):
@@ -99,6 +101,8 @@ def run_trials(plan: Plan, progress: Progress = no_progress) -> Trials:
 
 
 class Evaluator:
+    """Scores any run's picks in one way, whatever it optimized."""
+
     def __init__(self, scoring: Spec, collection: Collection) -> None:
         # With its mode named, a job seeks no default strength.
         named = scoring.replace(mode=infer_mode(scoring.given_keys))
@@ -133,28 +137,33 @@ class Evaluator:
         ]
 
 
-class Picks(NamedTuple):
+class _Run(NamedTuple):
+    """A run's picks, with their gains and value."""
+
     indices: list[int]
     gains: list[float]
     value: float
 
 
 class Runner:
-    """Runs specs on one collection. Ask for the largest budget first."""
+    """Runs specs on one collection, reading smaller budgets off a longer run where it can.
+
+    Ask for the largest budget first.
+    """
 
     def __init__(self, collection: Collection) -> None:
-        self._collection, self._longest = collection, dict[str, tuple[int, Picks]]()
+        self._collection, self._longest = collection, dict[str, tuple[int, _Run]]()
 
-    def run(self, spec: Spec) -> Picks:
+    def run(self, spec: Spec) -> _Run:
         size = len(self._collection)
         budget, rest = spec.budget_for(size), repr(spec.replace(budget=None))
-        longest, picks = self._longest.get(rest, (0, Picks([], [], 0)))
+        longest, picks = self._longest.get(rest, (0, _Run([], [], 0)))
         if budget is not None and budget <= longest:
             gains = picks.gains[:budget]
-            return Picks(picks.indices[:budget], gains, math.fsum(gains))
+            return _Run(picks.indices[:budget], gains, math.fsum(gains))
         with open_job(spec, collection=self._collection) as job:
             result, is_incremental = solve(job)
-        picks = Picks(result.indices, result.gains or [], result.value)
+        picks = _Run(result.indices, result.gains or [], result.value)
         if budget is not None and is_incremental:
             self._longest[rest] = budget, picks
         return picks
@@ -216,7 +225,7 @@ class _CollectionRuns:
                 yield from (Trial(name, PEOPLE, {}, scores) for scores in evaluator.of_references())
 
     def _evaluator(self, scoring: Spec, cell: GridCell) -> Evaluator:
-        """A run with no query, say, is measured against the first one that its fellows have."""
+        """A run's evaluator. One with no query, say, takes the first that other runs have."""
         shared = self._first_sets[scoring.features]
         scoring = scoring.replace(
             **shared | self._first_sets[cell.spec.features] | _sets_of(cell.spec)
@@ -259,7 +268,7 @@ def _are_same_items(first: Collection, second: Collection) -> bool:
 
 
 def _namer(specs: Sequence[Spec]) -> Callable[[Spec], str]:
-    """A collection goes by its name, or by its path where two have one name."""
+    """A function that names a spec's collection: by its path, if two have one name."""
     names = {source: name_of(source) for source in (spec.features for spec in specs) if source}
     uses = Counter(names.values())
     unique: dict[Source | None, str] = {

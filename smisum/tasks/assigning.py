@@ -23,7 +23,7 @@ class Assignments(NamedTuple):
 
 
 def assign(job: Job, picks: Indices) -> Assignments:
-    """A pick stands for itself. Under `per`, an item goes to its own class if that has a pick."""
+    """Assign each item to its most similar pick; under `per`, in its class if that has one."""
     if job.spec.partition is not None:
         raise InputError("assignments: a partition has no picks. Its CSV gives each item's block.")
     size, kernel = len(job.collection), job.view.similarity.unpruned.signed()

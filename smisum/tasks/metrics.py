@@ -17,6 +17,8 @@ from smisum.tasks.results import Metrics
 
 
 class Vrouge(NamedTuple):
+    """A summary's VROUGE scores."""
+
     recall: float
     precision: float
 

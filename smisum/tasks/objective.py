@@ -175,7 +175,10 @@ def _sum(term: SetFunction | None, weight: float, diversity: SetFunction | None)
 
 
 def _vanishes(job: Job, function: SetFunction) -> bool:
-    """Look-alikes count here: if only their bar leaves nothing, the tie-break fills the summary."""
+    """Whether it is zero on the candidates and the look-alikes too.
+
+    If only the bar on look-alikes leaves it nothing, the tie-break fills the summary.
+    """
     return modes.vanishes(
         function, np.append(job.pickable, np.flatnonzero(job.privacy.is_lookalike))
     )

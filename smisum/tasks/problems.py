@@ -191,7 +191,7 @@ def _with_limits(problem: Problem, job: Job, objective: Objective) -> Problem:
 
 
 def _bonuses(job: Job) -> Floats | None:
-    """Factors from 1 for the worst item to 1 + weight for the best, by rank, in any unit."""
+    """The quality bonuses: by rank, from 1 for the worst item to 1 + weight for the best."""
     quality, optimizer = settled_quality(job.spec), job.spec.optimizer
     if quality == NO_QUALITY:
         return None
@@ -228,14 +228,14 @@ def _least_using(problem: Problem, usage: SetFunction) -> Indices:
 
 
 def _at_share(usage: SetFunction, share: float, least: Indices, unlimited: Indices) -> float:
-    """From what `least` uses, at 0, to what the summary with no limits uses, at 1."""
+    """A limit between what `least` uses, at 0, and what the unlimited summary uses, at 1."""
     low, high = usage.value(least), usage.value(unlimited)
     # Greedy may miss the least, and the unlimited summary then shows a lower one.
     return max(0.0, min(low, high) + share * max(high - low, 0))
 
 
 def _require_some_item_fits(problem: Problem, limits: Sequence[Limit]) -> None:
-    """Otherwise the error gives the smallest limits that would admit an item."""
+    """Refuse limits that admit no item, and give the smallest that would admit one."""
     slack = Slack(Constraints(limits=tuple(limits)))
     if len(problem.required):
         slack.add(problem.required)

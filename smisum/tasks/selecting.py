@@ -47,7 +47,7 @@ class Solved(NamedTuple):
 
 
 def run_selection(job: Job, progress: Progress = no_progress, raw: RawSpec | None = None) -> Result:
-    """`raw` is the spec as it was read, which may be from a result that this run repeats."""
+    """Run a job. `raw` is its spec as it was read, perhaps from a result that this repeats."""
     if raw is None or raw.result is None:
         return solve(job, progress).result
     from smisum.tasks.replays import replay_notes, require_same_private
@@ -59,6 +59,7 @@ def run_selection(job: Job, progress: Progress = no_progress, raw: RawSpec | Non
 
 
 def solve(job: Job, progress: Progress = no_progress) -> Solved:
+    """Run the task of a job's mode."""
     if job.spec.partition is not None:
         from smisum.tasks.partitioning import split_into_blocks
 
@@ -95,6 +96,7 @@ def require_runnable(spec: Spec) -> None:
 
 
 def summarize(job: Job, progress: Progress) -> Solved:
+    """Run a selecting mode."""
     spec = job.spec
     job.require_feasible()
     objective = build_objective(job)
@@ -144,7 +146,7 @@ def _certified_bound(problem: Problem, solution: Solution) -> float | None:
 
 
 def _guarantee(problem: Problem, solution: Solution) -> Guarantee | None:
-    """With qualities, each pick is only within a factor of the best."""
+    """The solution's guarantee, weakened by bonuses: a pick is then only near the best."""
     if solution.guarantee is None or problem.bonuses is None:
         return solution.guarantee
     factor = float(problem.bonuses.max())
@@ -224,7 +226,7 @@ def _tie_break_notes(problem: Problem, solution: Solution) -> list[str]:
             f"The objective was used up after {counted(first, 'pick')}. From pick {first + 1} on, "
             f"the picks are the items {rule}."
         ]
-    if not problem.objective.traits.monotone:  # Then the preference only broke ties.
+    if not problem.objective.traits.monotone:  # Then the tie-break only broke ties.
         return []
     return [
         f"At {counted(len(steps), 'step')}, starting with pick {first + 1}, no item added to "

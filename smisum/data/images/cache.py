@@ -23,6 +23,8 @@ _BYTES_AN_IMAGE = 20_000
 
 
 class CachedImage(NamedTuple):
+    """What the cache keeps of one image."""
+
     features: Singles
     thumbnail: Array
     unmanaged: Array | None = None

@@ -22,12 +22,12 @@ _NEARLY_WHITE = 240
 
 
 class UnreadableError(Exception):
-    """Its message says why."""
+    """An image cannot be decoded. The message says why."""
 
 
 @contextmanager
 def decoding() -> Iterator[None]:
-    """Encloses any calls of `decode`. Pillow's own limit is below some phones' photos."""
+    """Set Pillow up for the enclosed calls of `decode`. Its own limit is below some photos'."""
     limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2
     Image.init()
     register_heif_opener()
@@ -40,13 +40,15 @@ def decoding() -> Iterator[None]:
 
 
 class Decoded(NamedTuple):
+    """A decoded picture."""
+
     image: Image.Image
     unmanaged: Image.Image | None
     """How it looks once its colour profile is lost, if that differs."""
 
 
 def decode(path: Path, side: int) -> Decoded:
-    """At its own proportions, and reduced to little over `side` pixels on its shorter side."""
+    """Decode a file, reduced to little over `side` pixels on its shorter side."""
     try:
         with Image.open(path, formats=_FORMATS) as image:
             image.draft(None, (side, side))  # A JPEG then decodes at as little as an eighth.
@@ -68,7 +70,7 @@ def decode(path: Path, side: int) -> Decoded:
 
 
 def _reduced(image: Image.Image, factor: int) -> Image.Image:
-    """With eight bits a channel and no transparency, in the colours that its profile describes."""
+    """The image with eight bits a channel and no transparency, in its profile's colours."""
     if image.mode[0] in "IF":
         return _eight_bits(image.convert("F").reduce(factor), image.mode)
     if image.has_transparency_data:
@@ -78,7 +80,7 @@ def _reduced(image: Image.Image, factor: int) -> Image.Image:
 
 @lru_cache(maxsize=16)
 def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for a profile that is sRGB already, or that is damaged, which viewers pass over too."""
+    """The transform from a profile. None if it is sRGB, or damaged, which viewers ignore too."""
     try:
         own = ImageCms.getOpenProfile(io.BytesIO(profile))
         if (own.profile.profile_description or "").startswith("sRGB"):
@@ -89,7 +91,7 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
 
 
 def _on_a_background(image: Image.Image) -> Image.Image:
-    """On white, as most programs show it, unless white artwork would vanish there."""
+    """The image on white, as most programs show it, unless white artwork would vanish there."""
     white, black = (
         Image.alpha_composite(Image.new("RGBA", image.size, colour), image).convert("RGB")
         for colour in ("white", "black")
@@ -98,7 +100,7 @@ def _on_a_background(image: Image.Image) -> Image.Image:
 
 
 def _eight_bits(image: Image.Image, mode: str) -> Image.Image:
-    """Pillow's own conversion clips at 255, which turns a 16-bit picture white."""
+    """The image at eight bits. Pillow's own conversion clips, which turns 16 bits white."""
     values = np.nan_to_num(np.asarray(image), posinf=0).clip(0)
     # Scientific cameras put 10 or 12 bits in a 16-bit file.
     ranges = (1, 255, 65535) if mode == "F" else (255, 1023, 4095, 65535)

@@ -32,6 +32,8 @@ _OPPONENTS = np.array([[0.299, 0.5, 0.25], [0.587, -0.5, 0.25], [0.114, 0, -0.5]
 
 
 class Embedder(Protocol):
+    """A function from pictures to their features."""
+
     @property
     def provenance(self) -> Provenance: ...
 
@@ -43,6 +45,8 @@ class Embedder(Protocol):
 
 
 class BuiltIn:
+    """The built-in descriptor: an image's colours, textures and layout, with no trained model."""
+
     provenance = Provenance("descriptor-1")
     side = 2 * SIDE
 
@@ -71,6 +75,8 @@ def network(model: str) -> "Network":
 
 
 class Network:
+    """A pretrained network, from the Hugging Face hub or a local folder."""
+
     side = 256
 
     def __init__(self, model: str, files: Sequence[Path]) -> None:
@@ -127,7 +133,7 @@ def _network(model: str, files: tuple[Path, ...], stamps: tuple[str, ...]) -> Ne
 
 
 def _downloaded(model: str) -> Path:
-    """A copy that is here already is used as it is, so that features stay comparable."""
+    """A hub model's folder. A copy that is here already is kept, so features stay comparable."""
     hub = import_module("huggingface_hub")
     try:
         for weights in "model.safetensors", "model.safetensors.index.json":
@@ -143,7 +149,7 @@ def _downloaded(model: str) -> Path:
 
 
 def _summary_vectors(model: Any, pixels: Any) -> Any:
-    """Not the pooling layer's output: a classifier's checkpoint leaves that layer random."""
+    """A vector for each image. Not the pooling layer's, which a classifier leaves random."""
     if hasattr(model, "get_image_features"):
         features = model.get_image_features(pixel_values=pixels)
         return getattr(features, "pooler_output", features)
@@ -155,7 +161,10 @@ def _summary_vectors(model: Any, pixels: Any) -> Any:
 
 
 def describe(pixels: Array) -> Singles:
-    """From images × 64 × 64 × RGB bytes. Each part has a mean near 0 and a length of at most 1."""
+    """The built-in features of images × 64 × 64 × RGB bytes.
+
+    Each part has a mean near 0 and a length of at most 1.
+    """
     colours = pixels.astype(np.float32) / 255
     light = colours @ _OPPONENTS[:, 0]
     coarse = pooled(colours, 16)
@@ -190,7 +199,7 @@ def _centred(part: Array) -> Array:
 
 
 def _histogram(colours: Array) -> Array:
-    """Each pixel is shared between its nearest bins, so that a slight change stays slight."""
+    """A colour histogram. A pixel is shared between bins, so a slight change stays slight."""
     levels = colours.reshape(len(colours), -1, 3, 1) * (_LEVELS - 1)
     shares = (1 - abs(levels - np.arange(_LEVELS, dtype=np.float32))).clip(0)
     pairs = (shares[:, :, 0, :, None] * shares[:, :, 1, None, :]).reshape(*shares.shape[:2], -1)

@@ -41,7 +41,10 @@ class _Sketches(NamedTuple):
 
 
 def are_copies(thumbnails: Array, originals: Array) -> Mask:
-    """Saving a photo again often drops its EXIF orientation, so all eight turns are tried."""
+    """For each thumbnail, whether it is a copy of one of the originals.
+
+    Saving a photo again often drops its EXIF orientation, so all eight turns are tried.
+    """
     found = np.zeros(len(thumbnails), dtype=bool)
     for part in spans(len(originals), _ORIGINALS_AT_ONCE) if len(originals) else ():
         both = originals[part], originals[part, ::-1]
@@ -88,6 +91,8 @@ def _distances(left: Floats, right: Floats) -> Floats:
 
 
 class PatchWords:
+    """Visual words: a k-means codebook of local patches, which owes nothing to the features."""
+
     def __init__(self, thumbnails: Array, randomness: Randomness) -> None:
         self._thumbnails = thumbnails
         training = _patches(

@@ -24,7 +24,7 @@ _DUAL_PARTS = 16
 
 @dataclass(frozen=True)
 class Factor:
-    """Row i of B is `scales[i] * rows[i]`.
+    """The matrix B of a kernel BBᵀ, whose row i is `scales[i] * rows[i]`.
 
     No row is longer than about 1, so the rank does not depend on how unequal the scales are.
     """
@@ -46,7 +46,10 @@ class Factor:
         return Factor(rows, scales, self.noise)
 
     def given_present(self, positions: Indices) -> "Factor | None":
-        """The Schur complement, of L or of K. None if these items never appear together."""
+        """The factor given that these items appear; None if they never do together.
+
+        It is that of the Schur complement, of L or of K.
+        """
         if not len(positions):
             return self
         _, lengths, axes = np.linalg.svd(self.rows[positions] * (self.scales[positions, None] > 0))
@@ -56,7 +59,10 @@ class Factor:
         return replace(rest, rows=rest.rows @ axes[len(positions) :].T)
 
     def given_absent(self, positions: Indices) -> "Factor | None":
-        """Of K: B(I − B_EᵀB_E)⁻¹Bᵀ, by Woodbury. None if one of these items always appears."""
+        """K's factor given that these items do not appear; None if one of them always does.
+
+        The kernel is then B(I − B_EᵀB_E)⁻¹Bᵀ, by Woodbury.
+        """
         if not len(positions):
             return self
         absent = self.rows[positions] * self.scales[positions, None]
@@ -68,7 +74,7 @@ class Factor:
 
 
 def factorize(kernel: Kernel, items: Indices, precision: float, ridge: Floats | None) -> Factor:
-    """Of a kernel whose data had this relative precision, with `ridge` added to its diagonal."""
+    """The factor of a kernel plus a diagonal `ridge`, whose data had this relative precision."""
     if ridge is None and isinstance(kernel, Cosine) and kernel.points.width <= len(items):
         return _of_features(kernel, items, precision)
     precision = _DOUBLE if kernel.is_symmetric else precision  # Computed here, not read.
@@ -103,7 +109,10 @@ def _of_features(kernel: Cosine, items: Indices, precision: float) -> Factor:
 
 
 def _of_matrix(block: Floats, precision: float) -> Factor:
-    """A unit diagonal keeps faint items' precision, but magnifies rounding to a few decimals."""
+    """The factor of a whole matrix, from its eigenvectors.
+
+    A unit diagonal keeps faint items' precision, but magnifies rounding to a few decimals.
+    """
     lengths = np.sqrt(block.diagonal().clip(0))
     for scales in np.where(lengths > 0, lengths, 1), np.full(len(block), lengths.max() or 1):
         with threaded_blas():
@@ -140,6 +149,8 @@ def _pivoted(kernel: Kernel, items: Indices) -> Factor | None:
 
 
 class Spectrum(NamedTuple):
+    """A kernel's eigenvalues and eigenvectors."""
+
     log_values: Floats
     """Of the eigenvalues above zero, largest first."""
     vectors: Floats
@@ -147,7 +158,10 @@ class Spectrum(NamedTuple):
 
 
 def decompose(factor: Factor) -> Spectrum:
-    """This uses up the factor, whose memory may become the vectors'."""
+    """The spectrum of BBᵀ, from the d × d dual BᵀB wherever that is accurate.
+
+    This uses up the factor, whose memory may become the vectors'.
+    """
     rows, top = factor.rows, float(factor.scales.max(initial=0))
     if not rows.size or not top:
         return Spectrum(np.zeros(0), np.zeros((len(rows), 0)))
@@ -184,7 +198,7 @@ def _by_the_dual(rows: Floats, scales: Floats) -> tuple[Floats, Floats] | None:
 
 
 def _directly(rows: Floats, scales: Floats, noise: float) -> tuple[Floats, Floats]:
-    """The rank comes from the rows alone, and only then do the scales weigh in."""
+    """B's singular values and vectors. The rank comes from the rows alone, before their scales."""
     live = scales > 0
     with threaded_blas():
         part, lengths, _ = np.linalg.svd(rows[live], full_matrices=False)

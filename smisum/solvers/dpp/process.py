@@ -18,7 +18,10 @@ _BATCH_CELLS = 1 << 20
 
 @dataclass(frozen=True)
 class Components:
-    """Everything is in logarithms: for k in the hundreds, the products leave float64's range."""
+    """The first phase of a draw: a coin for each eigenvector, perhaps conditioned on the total.
+
+    Everything is in logarithms: for k in the hundreds, the products leave float64's range.
+    """
 
     log_odds: Floats
     """The logarithms of L's eigenvalues. One is infinite where K's eigenvalue is 1."""
@@ -37,7 +40,7 @@ class Components:
         return 0.0 if self.total is None else self._chain[1]
 
     def chances(self) -> Floats:
-        """Of each eigenvector's being chosen."""
+        """Each eigenvector's chance of being chosen."""
         if self.total is None:
             return np.exp(self.log_heads)
         chances, needed = np.zeros(len(self.log_odds)), np.zeros(self.total + 1)
@@ -49,7 +52,7 @@ class Components:
         return chances
 
     def draw(self, count: int, randomness: Randomness) -> Mask:
-        """Draws × eigenvectors."""
+        """Which eigenvectors each of `count` draws chooses."""
         coins = len(self.log_odds)
         luck = randomness.uniform(count * coins).reshape(count, coins)
         if self.total is None:
@@ -76,8 +79,9 @@ class Components:
 
 
 class Process:
+    """A DPP or a k-DPP, as eigenvectors and their components, in descending order."""
+
     def __init__(self, vectors: Floats, components: Components) -> None:
-        """The components come in descending order."""
         self._vectors, self._components = vectors, components
 
     def marginals(self) -> Floats:
@@ -134,13 +138,20 @@ def _log_volume(triangles: Floats) -> Floats:
 
 
 class ProjectionSampler:
+    """The second phase of a draw: one item for each chosen eigenvector.
+
+    The next item's chance is its squared distance from the span of the earlier ones. That is at
+    most its leverage, so items are proposed by leverage and accepted by the ratio, and a step reads
+    a few rows and not all n. Draws of one size go side by side.
+    """
+
     def __init__(self, vectors: Floats) -> None:
         self._vectors = vectors
         self._leverages = squared_norms(vectors)
         self._running = self._leverages.cumsum()
 
     def draw(self, columns: Indices, randomness: Randomness) -> Indices:
-        """For each row of eigenvector numbers, as many items."""
+        """Draw as many items as eigenvectors, for each row of eigenvector numbers."""
         count, size = columns.shape
         items = np.empty((count, size), dtype=np.intp)
         # For each draw, an orthonormal basis of what its items do not span yet, one vector a row.
@@ -173,7 +184,7 @@ class ProjectionSampler:
 
 
 def _deflated(bases: Floats, novelties: Floats) -> Floats:
-    """A reflection turns the new direction into the last vector, and so loses no orthogonality."""
+    """The bases less their new directions, by a reflection, which loses no orthogonality."""
     mirrors = novelties / np.linalg.norm(novelties, axis=1, keepdims=True)
     mirrors[:, -1] += np.copysign(1, mirrors[:, -1])
     shifts = (mirrors / abs(mirrors[:, -1:]))[:, None] @ bases

@@ -26,6 +26,8 @@ _RESTARTS = 8
 
 @dataclass(frozen=True)
 class Blocks:
+    """A partition, with its value and each block's."""
+
     blocks: list[Indices]
     block_values: Floats
     value: float

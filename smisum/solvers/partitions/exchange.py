@@ -17,12 +17,16 @@ _LEVELLING_CHOICES = 300
 
 @dataclass(frozen=True)
 class Labelling:
+    """A block for each unit, with the blocks' values and the score."""
+
     labels: Indices
     values: Floats
     score: Score
 
 
 class Exchange:
+    """A local search over partitions."""
+
     def __init__(self, objective: PartitionObjective, units: Units) -> None:
         self._objective, self._units = objective, units
 
@@ -75,6 +79,8 @@ class Exchange:
 
 
 class Proposals:
+    """The moves and swaps that look good, judging each unit as if it alone changed blocks."""
+
     def __init__(
         self, objective: PartitionObjective, units: Units, labels: Indices, values: Floats
     ) -> None:
@@ -112,7 +118,7 @@ class Proposals:
         return finite(np.column_stack(columns))
 
     def _best_changes(self, most: int) -> list[Change]:
-        """No two have a unit in common, and together they leave every block large enough."""
+        """The best changes that share no unit, and together leave every block large enough."""
         units, labels, move_gains = self._units, self._labels, self._move_gains
         offers = [*self._swaps(most)]
         if units.min_size is not None:
@@ -134,7 +140,7 @@ class Proposals:
         return changes
 
     def _swaps(self, most: int) -> Iterator[tuple[float, Change]]:
-        """For each two blocks, pair the units of a kind that are keenest to cross."""
+        """For each two blocks, swaps of the units of a kind that gain most by crossing."""
         units, move_gains = self._units, self._move_gains
 
         def queue(source: int, target: int) -> tuple[Indices, Indices]:
@@ -152,7 +158,7 @@ class Proposals:
                 yield gains[at], ((ours[at], second), (theirs[at], first))
 
     def _levelling(self, weak: int, strong: int) -> tuple[float, Change]:
-        """The swap that leaves the lower of two blocks highest. The keenest one may overshoot."""
+        """The swap that leaves the lower of two blocks highest. The largest one may overshoot."""
         ours, theirs = (
             members[:: len(members) // _LEVELLING_CHOICES + 1]
             for members in (self._members[weak], self._members[strong])
@@ -168,5 +174,5 @@ class Proposals:
 
 
 def finite(gains: Floats) -> Floats:
-    """A gain of −∞, from a zero determinant, becomes merely the worst."""
+    """The gains, with −∞ from a zero determinant made merely the worst."""
     return gains.clip(min=-1e6 * (1 + float(abs(gains[np.isfinite(gains)]).max(initial=0))))

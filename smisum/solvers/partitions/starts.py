@@ -25,7 +25,7 @@ Group = frozenset[int]
 def spread(
     objective: PartitionObjective, units: Units, randomness: Randomness, progress: Progress
 ) -> Indices:
-    """Deal the units evenly. Then, a round at a time, let them trade places to gain the most."""
+    """A labelling that makes every block rich: an even deal, then trades, a round at a time."""
     labels = units.deal(randomness)
     states = [function.start() for function in objective.functions]
     values, placed = np.zeros(units.blocks), 0
@@ -46,7 +46,7 @@ def spread(
 
 
 def _rounds(units: Units, labels: Indices, randomness: Randomness) -> list[Indices]:
-    """Each takes a like share of every kind and block. The last are small, to even things out."""
+    """The units of each round: a like share of every kind and block, and few in the last ones."""
     order = randomness.sample(np.arange(len(units)), len(units))
     cells = (units.kind_of * units.blocks + labels)[order]
     positions = np.empty(len(order))
@@ -103,7 +103,7 @@ def _branches(tree: Any, count: int, smallest: float) -> list[Any] | None:
 
 
 def _up_to_size(units: Units, affinities: Floats) -> Indices:
-    """Each unit joins its closest block. A small block then takes the units that mind least."""
+    """Give each unit its closest block, and each small block the units that lose least by it."""
     labels: Indices = affinities.argmax(axis=1)
     least = units.min_size or 1
     sizes = units.block_sizes(labels)
@@ -119,7 +119,10 @@ def _up_to_size(units: Units, affinities: Floats) -> Indices:
 
 
 def split_greedily(function: SetFunction, units: Units) -> Indices:
-    """Make the cheapest cut in any block, until there are enough blocks."""
+    """Make the cheapest cut in any block until there are enough (Zhao and others, 2005).
+
+    Each cut is Queyranne's exact bisection (1998). It knows no block sizes, and takes n³ values.
+    """
 
     @cache
     def value(group: Group) -> float:

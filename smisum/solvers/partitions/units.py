@@ -22,7 +22,7 @@ _LARGEST_REMEMBERED = 512
 
 @dataclass(frozen=True, kw_only=True)
 class Units:
-    """A unit is one row, or rows that stay together. A labelling gives each unit its block."""
+    """The pieces that move between blocks, each one row or several, and their balance."""
 
     unit_of: Indices
     stratum_of: Indices
@@ -39,7 +39,7 @@ class Units:
 
     @cached_property
     def kind_of(self) -> Indices:
-        """Units of one kind have the same rows in each stratum, so swapping them keeps balance."""
+        """Each unit's kind: its count of rows in each stratum. Swaps within a kind keep balance."""
         if len(self) == len(self.unit_of):
             return self.stratum_of[np.argsort(self.unit_of)]
         kinds: dict[bytes, int] = {}
@@ -61,7 +61,7 @@ class Units:
         return np.bincount(labels, self.sizes, self.blocks)
 
     def imbalance(self, labels: Indices) -> float:
-        """No change to a labelling may raise this."""
+        """How far a labelling is from the sizes asked for. No change may raise it."""
         sizes = self.block_sizes(labels)
         if self.min_size is not None:
             return float(np.maximum(self.min_size - sizes, 0).sum())
@@ -87,7 +87,7 @@ class Units:
         return labels
 
     def _levelled(self, labels: Indices) -> Indices | None:
-        """With one swap between the largest and the smallest block, if that evens them out."""
+        """The labels after a swap that evens out the largest and smallest block, if one does."""
         sizes = self.block_sizes(labels)
         large, small = sizes.argmax(), sizes.argmin()
         ours, theirs = (np.flatnonzero(labels == block) for block in (large, small))
@@ -105,7 +105,7 @@ class Units:
 
 
 class _Remembered(SetFunction):
-    """A local search asks for the same small sets again and again."""
+    """A function that remembers small sets' values, which a local search asks for repeatedly."""
 
     def __init__(self, function: SetFunction) -> None:
         self.traits, self._function = function.traits, function
@@ -124,6 +124,8 @@ class _Remembered(SetFunction):
 
 @dataclass(frozen=True)
 class PartitionObjective:
+    """What makes a partition good."""
+
     kind: PartitionKind
     functions: Sequence[SetFunction]
     """One for each block; the same one throughout except in `welfare`."""
