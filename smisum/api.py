@@ -55,12 +55,7 @@ def select(
 
 
 def evaluate(
-    features: Any = None,
-    /,
-    *,
-    selection: SelectionLike,
-    spec: SpecLike | None = None,
-    **keys: Any,
+    features: Any = None, /, *, selection: SelectionLike, spec: SpecLike | None = None, **keys: Any
 ) -> Evaluation:
     """Score a selection that was made anywhere, under the objective that the keys describe.
 

@@ -12,7 +12,11 @@ import typer
 
 from smisum.cli.output import Destination
 from smisum.core.errors import InputError
-from smisum.spec.load import RawSpec
+
+if TYPE_CHECKING:
+    from smisum.data.source import Source
+    from smisum.spec.load import RawSpec
+    from smisum.spec.schema import Spec
 
 _METHOD = "Method"
 _SETS = "Sets of items: a feature FILE, COLUMN=A,B (or id=, index=, tags=, selection=), or YAML"
@@ -24,9 +28,6 @@ _TOPICS = {
     "similarity": "similarities",
 }
 _CONSTRAINTS = "Constraints"
-if TYPE_CHECKING:
-    from smisum.data.source import Source
-    from smisum.spec.schema import Spec
 
 _SELECTORS = {"id": "ids", "ids": "ids", "index": "indices", "indices": "indices", "tags": "tags"}
 _SET_FLAGS = ("query", "private", "given", "include", "exclude", "initial")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from smisum.core.errors import InputError, listing
 from smisum.core.files import check_outputs, write_whole
-from smisum.reports.cells import for_terminal
+from smisum.reports.escaping import for_terminal
 
 if TYPE_CHECKING:
     from smisum.data.source import Source

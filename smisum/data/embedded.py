@@ -61,13 +61,13 @@ def as_feature_file(collection: Collection, destination: Path) -> bytes:
     saved: dict[str, Any] = {
         "features": collection.features,
         "ids": medium.files.names,
+        **medium.saved(),
         "stamps": [*map(stamp, medium.files.paths)],
         "skipped": np.array(skipped.files.names if skipped and skipped.files else [], str),
         "signature": provenance.signature,
         "model": provenance.model or "",
         medium.key: os.path.relpath(medium.files.root.resolve(), destination.resolve().parent),
         FEATURE_FILE_MARK: FEATURE_FILE_FORMAT,
-        **medium.saved(),
     }
     np.savez(content := io.BytesIO(), **saved)
     return content.getvalue()

@@ -66,8 +66,7 @@ def read_collection(
     is_read_again = collection.lines is not None or mapped_file(collection.features) is not None
     collection = replace(collection, source=source, stamp=stamp if is_read_again else None)
     if metadata is not None:
-        metadata_roles = Roles(Columns(id=roles.columns.id, tags=roles.columns.tags), (), False)
-        collection = _joined(collection, _identified(_read(metadata, metadata_roles), roles))
+        collection = _joined(collection, _read_metadata(metadata, roles, collection))
     for key, column in ("id", roles.columns.id), ("tags", roles.columns.tags):
         if column is not None and not (key == "id" and collection.files):
             require_column(column, collection.metadata, f"{collection.name}: columns.{key}")
@@ -171,6 +170,15 @@ def _check(collection: Collection) -> None:
             f"{name}: rows {row} and {rows[ids[row]]} both have the id {ids[row]!r}. "
             "Give each item its own."
         )
+
+
+def _read_metadata(source: Source, roles: Roles, collection: Collection) -> Collection:
+    roles = Roles(Columns(id=roles.columns.id, tags=roles.columns.tags), has_features=False)
+    table = _identified(_read(source, roles), roles)
+    # A result records the name of a folder's own ids, which its table need not share.
+    if collection.files and roles.id == collection.id_column and roles.id not in table.metadata:
+        return replace(table, id_column=find_column("id", table.metadata) or table.id_column)
+    return table
 
 
 def _joined(collection: Collection, extra: Collection) -> Collection:

@@ -1,4 +1,4 @@
-"""Set functions, one to a file. A file here that defines `FunctionSettings` is found by itself."""
+"""Set functions, and the measures that wrap them. `FunctionSettings` here are found unasked."""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -7,10 +7,10 @@ from smisum.functions.ground import FunctionSettings
 
 
 def discover() -> list[type[FunctionSettings]]:
-    """The settings of every function in this package."""
+    """The settings of every function in this package, by name."""
     for module in iter_modules(__path__, f"{__name__}."):
         import_module(module.name)
-    return _named(FunctionSettings)
+    return sorted(_named(FunctionSettings), key=lambda each: str(each.__struct_config__.tag))
 
 
 def _named(base: type[FunctionSettings]) -> list[type[FunctionSettings]]:

@@ -1,9 +1,8 @@
-"""A result's columns and scores, and their cells as text that is safe wherever it is shown."""
+"""A result's columns and scores, and their cells as words, CSV or plain lines."""
 
 import csv
 import io
 import math
-import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
@@ -13,25 +12,11 @@ import msgspec
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
 from smisum.data.columns import as_text
+from smisum.reports.escaping import for_spreadsheet, for_terminal
 from smisum.tasks.results import Evaluation, Result
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_CONTROL_BUT_LAYOUT = re.compile(rf"(?![\t\n]|\r\n){_CONTROL.pattern}")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 OutputColumns = dict[str, Sequence[str | float | None]]
 """A column of text is users' text."""
-
-
-def for_terminal(text: str, *, keep_layout: bool = False) -> str:
-    """The text with control characters spelled out, so that they cannot drive the terminal."""
-    pattern = _CONTROL_BUT_LAYOUT if keep_layout else _CONTROL
-    return pattern.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def for_spreadsheet(text: str) -> str:
-    """The text, after an apostrophe if a spreadsheet would run it as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
 def columns_of(rows: Sequence[Mapping[str, Any]], last: str | None = None) -> OutputColumns:

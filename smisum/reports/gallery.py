@@ -9,7 +9,7 @@ from smisum.core.arrays import Indices, Mask
 from smisum.data.collection import Collection
 from smisum.data.columns import as_text
 from smisum.data.medium import Medium, Preview
-from smisum.reports.cells import for_terminal
+from smisum.reports.escaping import for_terminal
 from smisum.tasks.job import Job
 
 LARGE, SMALL = 440, 112

@@ -8,7 +8,8 @@ import jinja2
 import numpy as np
 
 from smisum.core.arrays import Floats, Indices, Randomness, as_indices, dense, without
-from smisum.reports.cells import as_words, block_of, for_terminal, heading, scores_of
+from smisum.reports.cells import as_words, block_of, heading, scores_of
+from smisum.reports.escaping import for_terminal
 from smisum.reports.gallery import Figure, Gallery
 from smisum.tasks.assigning import assign
 from smisum.tasks.job import Job

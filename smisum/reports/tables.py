@@ -14,15 +14,8 @@ from rich.text import Text
 from smisum.core.errors import counted
 from smisum.data.collection import Collection
 from smisum.data.columns import as_text
-from smisum.reports.cells import (
-    OutputColumns,
-    as_words,
-    for_terminal,
-    heading,
-    method,
-    pick_columns,
-    scores_of,
-)
+from smisum.reports.cells import OutputColumns, as_words, heading, method, pick_columns, scores_of
+from smisum.reports.escaping import for_terminal
 from smisum.tasks.results import Evaluation, Result
 
 _FILE_WIDTH = 1000

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from smisum.reports.cells import for_terminal
+from smisum.reports.escaping import for_terminal
 from smisum.studies.trials import PEOPLE, RANDOM, Panel, Trial, grouped, line_name
 
 PLOT_MARK = rb"(?s)\x89PNG.*Software\0Matplotlib"

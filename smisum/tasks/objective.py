@@ -1,7 +1,7 @@
 """A selecting mode's objective: its own term plus λ·g, within each class if there is a `per`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -78,42 +78,32 @@ class Objective:
 
 def build_objective(job: Job) -> Objective:
     spec, builder, shares = job.spec, Builder.of(job), _Shares(job)
-    measure = partial(_mode_term, job)
-    weighted = shares.with_numbers(job.function, builder, measure)
+    weighted = shares.with_numbers(job.function, builder, partial(_measure, job))
     function, settings = builder.function(weighted)
     diversity, diversity_settings = _diversity(job, weighted, shares)
+    settled: dict[str, Any] = {"function": settings}
 
-    # In nsmimax, f − I(·; P) is the submodular f(· | P). So where g is f, one f joins that term.
+    # In nsmimax, f − I(·; P) is the submodular f(· | P). So where g is f, one f joins the term.
     is_same = diversity_settings.function == settings and not diversity_settings.has_own_view
     absorbs = diversity is not None and is_same and spec.resolved_mode == "nsmimax"
-
-    def term_of(function: SetFunction) -> SetFunction:
-        return _within_classes(job, measure(function, plus_function=absorbs))
-
-    # In SCSK, only a private set with no limit has a term (equation 60).
-    has_term = spec.limits is None or (spec.private is not None and spec.limits.private is None)
-    term = term_of(function) if has_term else None
+    term = _term(job, function, plus_function=absorbs)
     term_is_zero = term is not None and _vanishes(job, term)
-    settled: dict[str, Any] = {"function": settings}
 
     # Where all items are alike, the default ν makes every one of them a look-alike.
     if term_is_zero and spec.private and spec.has_default_strength and job.strengths["private"] > 1:
-        for strength in _retreats(job.strengths["private"]):
-            eased = replace(builder, strengths={**job.strengths, "private": strength})
-            function = eased.function(weighted)[0]
-            if not (term_is_zero := _vanishes(job, term := term_of(function))):
-                break
-        settled["private"] = spec.private.replace(strength=strength)
+        strength, function, term_is_zero = _eased(job, weighted)
+        term, settled["private"] = _term(job, function), spec.private.replace(strength=strength)
         shares.notes.append(_eased_note(spec, strength))
 
     weight = share(spec.diversity_weight)
     if diversity is not None and isinstance(spec.diversity_weight, str):
         if term is None:
             raise InputError("diversity: in scsk it is the only term. Give it a plain weight.")
-        terms = [measure(function), diversity]
+        terms = [_measure(job, function), diversity]
         weight = shares.weights(terms, [1 - weight, weight], "diversity")[1]
-    diversity = diversity and _within_classes(job, diversity)
     settled["diversity"] = diversity_settings.replace(weight=weight)
+
+    diversity = diversity and _within_classes(job, diversity)
     return Objective(
         total=_sum(term, weight - absorbs, diversity),
         function=function,
@@ -126,7 +116,16 @@ def build_objective(job: Job) -> Objective:
     )
 
 
-def _mode_term(job: Job, function: SetFunction, *, plus_function: bool = False) -> SetFunction:
+def _term(job: Job, function: SetFunction, *, plus_function: bool = False) -> SetFunction | None:
+    """The mode's own term. In SCSK, only a private set with no limit has one (equation 60)."""
+    limits = job.spec.limits
+    if limits is not None and (job.spec.private is None or limits.private is not None):
+        return None
+    return _within_classes(job, _measure(job, function, plus_function=plus_function))
+
+
+def _measure(job: Job, function: SetFunction, *, plus_function: bool = False) -> SetFunction:
+    """The mode's measure of a function, on the whole collection."""
     space = job.view.space
     disjoint = not np.isin(space["query"], job.pickable).any()
     match job.spec.resolved_mode:
@@ -184,10 +183,16 @@ def _vanishes(job: Job, function: SetFunction) -> bool:
     )
 
 
-def _retreats(strength: float) -> Iterator[float]:
-    """Strengths that each go half the rest of the way to 1."""
+def _eased(job: Job, settings: AnyFunction) -> tuple[float, SetFunction, bool]:
+    """A lower ν, f at that strength, and whether the term is still zero. Each try halves ν − 1."""
+    strength = job.strengths["private"]
     for _ in range(_STRENGTH_RETREATS):
-        yield (strength := (1 + strength) / 2)
+        strength = (1 + strength) / 2
+        builder = Builder(job, job.view, {**job.strengths, "private": strength})
+        function = builder.function(settings)[0]
+        if not (is_zero := _vanishes(job, _within_classes(job, _measure(job, function)))):
+            break
+    return strength, function, is_zero
 
 
 def _eased_note(spec: Spec, strength: float) -> str:

@@ -11,7 +11,6 @@ from smisum.core.tiles import Progress, no_progress
 from smisum.functions.base import SetFunction
 from smisum.functions.log_det import LogDetSettings
 from smisum.solvers.auto import LARGEST_EXACT
-from smisum.solvers.certificate import upper_bound
 from smisum.solvers.problem import Guarantee, Problem, Solution
 from smisum.spec.load import RawSpec
 from smisum.spec.schema import Spec
@@ -110,7 +109,11 @@ def summarize(job: Job, progress: Progress) -> Solved:
             f"item_weight: with a mean of {job.item_weights.mean():g}, no item is worth picking "
             f"under {job.function.name}. Rescale the column to a mean of 1 or more."
         )
-    bound, scorer = _certified_bound(problem, solution) if spec.certify else None, Scorer(job)
+    bound, scorer = None, Scorer(job)
+    if spec.certify:
+        from smisum.solvers.certificate import upper_bound
+
+        bound = upper_bound(problem, solution)
     notes = [
         *job.notes,
         *_objective_notes(job, objective, problem, solution),
@@ -138,11 +141,6 @@ def summarize(job: Job, progress: Progress) -> Solved:
         spec=job.recorded_spec(**objective.settled, quality=settled_quality(spec)),
     )
     return Solved(result, spec.optimizer.is_incremental(problem) and not spec.depends_on_budget)
-
-
-def _certified_bound(problem: Problem, solution: Solution) -> float | None:
-
-    return upper_bound(problem, solution)
 
 
 def _guarantee(problem: Problem, solution: Solution) -> Guarantee | None:

@@ -31,22 +31,30 @@ _READING_KEYS = ("features", "metadata", "model", "columns")
 MOST_NAMES_TO_SUGGEST = 20_000
 
 
-@dataclass(eq=False)
 class UnknownNameError(InputError):
     """An entry that names no item. It suggests no name by itself, as any may be private."""
 
-    problem: str
-    name: str
-    known: Mapping[str, int | Indices]
-    """The rows of each name that could be suggested."""
-    otherwise: str = "Check its spelling."
+    def __init__(
+        self,
+        problem: str,
+        name: str,
+        known: Mapping[str, int | Indices],
+        otherwise: str = "Check its spelling.",
+    ) -> None:
+        """Keep the rows of each `known` name, for `with_suggestion`."""
+        super().__init__(f"{problem} {otherwise}")
+        self._problem, self._name, self._known, self._otherwise = problem, name, known, otherwise
 
-    def __str__(self) -> str:
-        return f"{self.problem} {self.otherwise}"
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return InputError, (str(self),)  # Another process gets none of the names.
 
-    def with_suggestion(self, is_hidden: Mask) -> InputError:
-        public = (name for name, rows in self.known.items() if not is_hidden[rows].all())
-        return InputError(f"{self.problem} {suggest(self.name, public, self.otherwise)}")
+    def prefixed(self, context: str) -> "UnknownNameError":
+        problem = f"{context} {self._problem}"
+        return UnknownNameError(problem, self._name, self._known, self._otherwise)
+
+    def with_suggestion(self, is_barred: Mask) -> InputError:
+        public = (name for name, rows in self._known.items() if not is_barred[rows].all())
+        return InputError(f"{self._problem} {suggest(self._name, public, self._otherwise)}")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -176,7 +176,7 @@ class SetLoader:
                 assert given is not None
                 yield self._load(given, key, chained).members
             except UnknownNameError as error:
-                raise replace(error, problem=f"{context} {error.problem}") from None
+                raise error.prefixed(context) from None
             except InputError as error:
                 raise InputError(f"{context} {error}") from None
 
