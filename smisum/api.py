@@ -78,7 +78,7 @@ def assign(
     """The pick that stands for each item, and the picks' weights. Arguments as for `evaluate`."""
     picks = read_selection(as_source(selection, "selection", Path.cwd()))
     loaded = spec_for(picks, spec, _overrides(features, keys), keeps_private=True)
-    with open_job(loaded) as job:
+    with open_job(loaded, needs_objective=False) as job:
         require_same_private(picks.result, job)
         return assigning.assign(job, picks.rows(job.collection))
 
@@ -88,7 +88,7 @@ def report(result: Result, features: Any = None, /, **keys: Any) -> str:
     from smisum.reports.page import render_page
 
     loaded = load_spec(result.to_dict(), _overrides(features, keys))
-    with open_job(loaded) as job:
+    with open_job(loaded, needs_objective=False) as job:
         require_same_private(result.to_dict(), job)
         return render_page(result, job)
 

@@ -61,6 +61,7 @@ class Subset:
         return self.items[: self.size]
 
     def with_candidates(self, items: Indices) -> "Subset":
+        """The rows with these too, at weight 0, and with no outside items."""
         rows = np.union1d(self.rows, items)
         weights = np.zeros(len(rows))
         weights[np.searchsorted(rows, self.rows)] = self.weights
@@ -80,7 +81,7 @@ class Points:
     def __init__(
         self, inside: Matrix, outside: Matrix | None = None, transform: Transform | None = None
     ) -> None:
-        """`transform`, such as a scaling, is applied to rows as they are read."""
+        """Hold the rows. `transform`, such as a scaling, is applied to them as they are read."""
         self.size: int = inside.shape[0]
         self.width: int = inside.shape[1]
         self.extent: int = self.size + (0 if outside is None else outside.shape[0])

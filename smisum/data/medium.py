@@ -86,7 +86,7 @@ class Medium(Protocol):
 
     @property
     def loaded(self) -> Self:
-        """The same items, with all that `copies_of` and `word_counter` need read from the files."""
+        """The same items, for which `copies_of` and `word_counter` need read no more files."""
 
     def count_replaced(self) -> int:
         """How many of the files now hold another item than the one that was embedded."""

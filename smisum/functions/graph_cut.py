@@ -69,9 +69,7 @@ class GraphCut(SetFunction):
         return replace(self.traits, monotone=self.traits.monotone and inside, nonnegative=False)
 
     def closed_information(self, items: Indices) -> SetFunction | None:
-        if (items < self.kernel.size).any():
-            return None
-        return Modular(2 * self.kernel.totals(np.arange(self.kernel.size), items))  # Lemma 17
+        return None if (items < self.kernel.size).any() else _CutInformation(self.kernel, items)
 
     def proxy_scores(self) -> Floats:
         everything = np.arange(self.kernel.size)
@@ -106,6 +104,18 @@ class GraphCut(SetFunction):
         reach = track(None, whole).estimate
         values = self.typicality * reach.values - kernel.diagonal(np.arange(kernel.size))
         return Estimate(values, abs(self.typicality) * reach.error)
+
+
+class _CutInformation(Modular):
+    """The graph cut's information about outside items, which is modular (Lemma 17)."""
+
+    def __init__(self, kernel: Kernel, query: Indices) -> None:
+        super().__init__(2 * kernel.totals(np.arange(kernel.size), query))
+        self._kernel, self._query = kernel, query
+
+    def restricted(self, subset: Subset) -> SetFunction:
+        subset = subset.with_outside(self._query)
+        return _CutInformation(self._kernel.restricted(subset), subset.positions(self._query))
 
 
 class _CutState(State):

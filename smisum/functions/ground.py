@@ -53,12 +53,15 @@ class GroundSet:
     """The same by their files: the collection's, and then each outside set's."""
     similarity: Similarity
     space: IndexSpace
-    budget: int
+    typical_size: int
+    """The budget, or else about how large the sets are that the function is asked about."""
     strengths: Mapping[str, float]
     """η and ν, by the key of their set."""
     item_weights: Floats | None
     columns: Mapping[str, Floats]
     """Those that the function's `metadata_columns` names."""
+    known_relevances: dict[float, Floats]
+    """A cache of `relevance`, by the query's strength."""
 
     @property
     def size(self) -> int:
@@ -111,7 +114,9 @@ class GroundSet:
         query = self.query(user)
         if not (breadth := self.strengths.get("query", 1)):
             raise InputError(f"query.strength: at 0, nothing is relevant to {user}. Raise it.")
-        return relevance_weights(self.similarity.unpruned, query, breadth)
+        if breadth not in (known := self.known_relevances):
+            known[breadth] = relevance_weights(self.similarity.unpruned, query, breadth)
+        return known[breadth]
 
     def column(self, name: str, *, outside: float) -> Floats:
         """A numeric metadata column, with a value for outside items."""

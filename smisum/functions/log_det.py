@@ -42,8 +42,8 @@ class LogDetSettings(FunctionSettings, frozen=True, tag="log_det"):
         kernel = ground.semidefinite_kernel(self.name)
         function = LogDet(RidgedKernel(kernel, self.ridge or 0, qualities))
         require_memory(
-            64 * min(ground.budget, function.largest_factor) ** 2,
-            f"log_det with {ground.budget:,} picks",
+            64 * min(ground.typical_size, function.largest_factor) ** 2,
+            f"log_det with {ground.typical_size:,} picks",
             "Lower the budget, or use facility_location",
         )
         return function

@@ -27,7 +27,7 @@ def information(function: SetFunction, space: IndexSpace, *, disjoint: bool) -> 
 
 
 def private_gain(function: SetFunction, space: IndexSpace) -> SetFunction:
-    """f(A | P), whatever the query."""
+    """f(A | P), after the given items and whatever the query."""
     return conditional_gain(_away_from_private(function, space), space["given"])
 
 

@@ -32,7 +32,7 @@ class SaturatedCoverSettings(FunctionSettings, frozen=True, tag="saturated_cover
         return self.saturation or min(budget, size) / total_weight
 
     def completed(self, ground: GroundSet) -> Self:
-        saturation = self._saturation(ground.size, ground.budget, ground.total_weight)
+        saturation = self._saturation(ground.size, ground.typical_size, ground.total_weight)
         return self.replace(saturation=saturation)
 
     def build(self, ground: GroundSet) -> SetFunction:

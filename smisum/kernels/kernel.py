@@ -58,6 +58,11 @@ class Kernel(ABC):
     row_weights: Floats | None = None
     cache: TilingCache = field(default_factory=TilingCache)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the fields, and none of the caches."""
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        return own | {"cache": TilingCache()}
+
     @cached_property
     def weights(self) -> Floats:
         """How much each row counts in a sum over the collection."""
@@ -240,7 +245,7 @@ class SimilaritySettings(Choice, frozen=True):
         raise NotImplementedError
 
     def pruned(self, kernel: Kernel) -> Kernel:
-        """That kernel with only the pairs that functions are to see."""
+        """A kernel from `build`, with only the pairs that functions are to see."""
         return kernel
 
 

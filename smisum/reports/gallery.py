@@ -75,7 +75,7 @@ class Gallery:
         own = self._collection.medium
         if own is None or items.medium is None or not len(self._excluded):
             return np.zeros(len(items), dtype=bool)
-        return items.medium.loaded.copies_of(own.loaded, self._excluded)
+        return items.medium.copies_of(own, self._excluded)
 
     def _figures(self, items: Collection, rows: Indices, side: int) -> list[Figure]:
         names = items.ids_of(rows) or [f"row {row}" for row in rows]

@@ -22,7 +22,7 @@ _PATIENCE = 5
 _CLOSE_ENOUGH = 1e-4
 _ROUNDING = 1e-12
 
-Terms = list[tuple[float, Relaxation]]
+Relaxations = list[tuple[float, Relaxation]]
 
 
 class _Packing(NamedTuple):
@@ -100,7 +100,7 @@ class _Bounds:
         slots = self._slack.slots if problem.target is None else size
         self._slots = int(min(slots, len(self._items)))
 
-    def exact(self, terms: Terms) -> float:
+    def exact(self, terms: Relaxations) -> float:
         """The bound of these terms. Estimates choose which gains to compute, and bound the rest."""
         rough, error = self._rough(terms)
         upper_bounds = rough + error
@@ -113,7 +113,7 @@ class _Bounds:
             )
         return _offset(terms) + self._best_packing(upper_bounds).total
 
-    def tightened(self, terms: Terms, value: float) -> Terms:
+    def tightened(self, terms: Relaxations, value: float) -> Relaxations:
         """The terms after Polyak's steps towards the value, halved when they stop helping."""
         best, best_terms, pace, stalled = np.inf, terms, 1.0, 0
         for step in range(_STEPS):
@@ -134,7 +134,7 @@ class _Bounds:
             self._problem.progress(step + 1, _STEPS)
         return best_terms
 
-    def _rough(self, terms: Terms) -> tuple[Floats, float]:
+    def _rough(self, terms: Relaxations) -> tuple[Floats, float]:
         total, error = np.zeros(len(self._items)), 0.0
         for weight, term in terms:
             if (estimate := term.estimates()) is None:
@@ -156,12 +156,12 @@ class _Bounds:
         packings = [_Packing(float(gains[at].sum()), at, np.ones(len(at))) for at in choices]
         for limit, used in zip(constraints.limits, slack.used, strict=True):
             if limit.prices is not None and limit.prices.min() >= 0:
-                prices, room = limit.prices[self._items], limit.bound - used
+                prices, room = limit.prices[self._items], limit.threshold - used
                 packings.append(_fractional(gains, order, prices, room))
         return min(packings, key=lambda packing: packing.total)
 
 
-def _offset(terms: Terms) -> float:
+def _offset(terms: Relaxations) -> float:
     return sum(weight * term.offset for weight, term in terms)
 
 

@@ -37,7 +37,8 @@ class Limit:
         return self.usage.modular_weights()
 
     @property
-    def bound(self) -> float:
+    def threshold(self) -> float:
+        """`most`, with room for rounding."""
         return self.most + _LIMIT_ROUNDING * abs(self.most)
 
     def share(self, usage: Floats) -> Floats:
@@ -107,7 +108,7 @@ class Slack:
         groups = zip(self.constraints.groups, self.counts, strict=True)
         return (
             self.slots < 0
-            or any(used > limit.bound for limit, used in limits)
+            or any(used > limit.threshold for limit, used in limits)
             or any((counts > each.most).any() for each, counts in groups)
         )
 
@@ -135,7 +136,7 @@ class Slack:
         for limit, used, floors in zip(
             self.constraints.limits, self.used, self._usage_floors(candidates), strict=True
         ):
-            allowed &= used + floors <= limit.bound
+            allowed &= used + floors <= limit.threshold
             allowed &= self._leaves_enough(limit, used, candidates)
         return candidates[allowed]
 
@@ -150,7 +151,7 @@ class Slack:
         for limit, used, state in zip(self.constraints.limits, self.used, self.usages, strict=True):
             usage = state.gains(items)
             total += np.where(
-                np.isfinite(usage) & (used + usage <= limit.bound), limit.share(usage), np.inf
+                np.isfinite(usage) & (used + usage <= limit.threshold), limit.share(usage), np.inf
             )
         return total
 
@@ -177,7 +178,9 @@ class Slack:
             rows.append(LinearConstraint(membership, groups.least - counts, groups.most - counts))
         for limit, used, state in zip(self.constraints.limits, self.used, self.usages, strict=True):
             unit = limit.most or 1
-            rows.append(LinearConstraint(state.gains(items) / unit, ub=(limit.bound - used) / unit))
+            rows.append(
+                LinearConstraint(state.gains(items) / unit, ub=(limit.threshold - used) / unit)
+            )
         return rows
 
     def add(self, items: Indices) -> None:
@@ -224,7 +227,7 @@ class Slack:
             dearest = np.zeros(len(deficits))
             np.maximum.at(dearest, group_of[reserved], prices[reserved])
             extra = np.maximum(prices - dearest[group_of], 0)
-            enough &= used + prices[reserved].sum() + extra <= limit.bound
+            enough &= used + prices[reserved].sum() + extra <= limit.threshold
         return enough
 
 

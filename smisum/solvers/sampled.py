@@ -279,7 +279,7 @@ def restricted(problem: Problem, sample: Subset) -> Problem:
         deferred=None if problem.deferred is None else problem.deferred[rows],
         required=np.searchsorted(rows, problem.required),
         constraints=replace(constraints, limits=limits, groups=groups),
-        tie_break=problem.tie_break.restricted(rows),
+        tie_break=problem.tie_break.restricted(sample),
         points=None,
     )
 
@@ -317,5 +317,5 @@ def _most_picks(problem: Problem) -> int:
     counts += [np.minimum(x.count(candidates), x.most).sum() for x in constraints.groups]
     for limit in constraints.limits:
         if limit.prices is not None and (price := limit.prices[candidates].sum()) > 0:
-            counts.append(int(limit.bound / price * len(candidates)) + 1)
+            counts.append(int(limit.threshold / price * len(candidates)) + 1)
     return int(min(counts))

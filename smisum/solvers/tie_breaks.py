@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from smisum.core.arrays import Floats, Indices, as_indices, without
+from smisum.core.points import Subset
 from smisum.kernels.kernel import Similarity
 
 
@@ -19,8 +20,8 @@ class TieBreak(ABC):
     def scores(self, picks: Indices) -> Floats:
         """A score for every item of the collection; the highest is picked."""
 
-    def restricted(self, rows: Indices) -> "TieBreak":
-        return _OnRows(self, rows)
+    def restricted(self, subset: Subset) -> "TieBreak":
+        return _OnRows(self, subset.rows)
 
 
 class ByIndex(TieBreak):

@@ -186,6 +186,11 @@ class Spec(Settings, frozen=True):
         return self.mode or infer_mode(self.given_keys)
 
     @property
+    def block_functions(self) -> list[AnyFunction]:
+        """The functions of a partition's blocks, if each has its own."""
+        return (self.partition and self.partition.functions) or []
+
+    @property
     def functions(self) -> list[FunctionSettings]:
         """Every plain function that it names, anywhere."""
         return [leaf for each in (self.function, *self.other_functions()) for leaf in leaves(each)]
@@ -249,8 +254,7 @@ class Spec(Settings, frozen=True):
     def other_functions(self) -> list[AnyFunction]:
         """The functions that it names beside `function`."""
         diversity = self.diversity.function if self.diversity else None
-        blocks = self.partition.functions if self.partition else None
-        return [*filter(None, [diversity]), *(blocks or ())]
+        return [*filter(None, [diversity]), *self.block_functions]
 
     def metadata_columns(self) -> list[str]:
         """The columns that the spec uses for something other than features."""

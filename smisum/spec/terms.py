@@ -51,13 +51,13 @@ class CustomSettings(FunctionSettings, frozen=True, tag="custom"):
     def build(self, ground: GroundSet) -> SetFunction:
         traits = Traits(self.monotone, self.submodular)
         if self.takes == "features":
-            return Custom(self.value.data, ground.points.__getitem__, traits)
+            return Custom(self.value.data, ground.points, traits)
         if (rows := ground.space.original_of).max() >= ground.size:
             raise InputError(
                 "function: outside items have no indices. Write {name: custom, value: ..., takes: "
                 "features}, or add them to the collection."
             )
-        return Custom(self.value.data, rows.take, traits)
+        return Custom(self.value.data, rows, traits)
 
 
 class Term(Settings, frozen=True):

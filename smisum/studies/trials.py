@@ -20,7 +20,7 @@ from smisum.spec.schema import Spec
 from smisum.studies.collections import name_of
 from smisum.studies.plan import GridCell, Plan, own_scoring
 from smisum.tasks.inputs import load_collection
-from smisum.tasks.job import open_job, reopen_job
+from smisum.tasks.job import open_job
 from smisum.tasks.metrics import Scorer, diversity, representation
 from smisum.tasks.privacy import public_notes
 from smisum.tasks.selecting import solve
@@ -201,7 +201,7 @@ class _CollectionRuns:
             evaluator = self._evaluator(scoring, cell)
             picks = self._once(("runner", id(items)), lambda: Runner(items)).run(cell.spec)
             scores = {"size": len(picks.indices), "value": picks.value}
-            with reopen_job(evaluator.job):
+            with computing_on(evaluator.job.spec.device):
                 scores |= evaluator.scores(as_indices(picks.indices))
         except InputError as error:
             return Trial(self._name(scoring), cell.run, cell.point, {}, str(error))
@@ -218,7 +218,7 @@ class _CollectionRuns:
                 # A budget that is not the grid's gets a line of its own in the table.
                 axis = "budget" if "budget" in cell.point or is_one_budget else "size"
                 by_budget[axis, cell.point.get("budget", str(cell.spec.budget))].append(size)
-            with reopen_job(evaluator.job):
+            with computing_on(evaluator.job.spec.device):
                 for (axis, budget), sizes in by_budget.items():
                     for scores in evaluator.at_random(size := round(np.median(sizes))):
                         yield Trial(name, RANDOM, {axis: budget}, scores | {"size": size})

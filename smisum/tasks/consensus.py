@@ -5,7 +5,6 @@ from smisum.core.errors import InputError
 from smisum.core.tiles import Progress
 from smisum.solvers.centroid import closeness, find_centroid, total_distance
 from smisum.spec.terms import CustomSettings
-from smisum.tasks.building import Builder
 from smisum.tasks.job import Job
 from smisum.tasks.metrics import Scorer
 from smisum.tasks.problems import unconstrained_problem
@@ -14,7 +13,7 @@ from smisum.tasks.results import Result
 
 def find_consensus(job: Job, progress: Progress) -> Result:
     job.require_feasible()
-    function, settings = Builder.of(job).function(job.function)
+    function, settings = job.builder.function(job.function)
     sets, scorer = summaries(job), Scorer(job)
     is_metric = function.traits.monotone and function.traits.submodular
     if not (is_metric or isinstance(job.function, CustomSettings)):

@@ -10,7 +10,6 @@ from smisum.data.reading import may_be_table
 from smisum.solvers.centroid import total_distance
 from smisum.spec.load import Override, SpecLike, load_spec, read_spec
 from smisum.spec.schema import NO_QUALITY, Partition, Spec
-from smisum.tasks.building import Builder
 from smisum.tasks.consensus import summaries
 from smisum.tasks.job import Job, open_job
 from smisum.tasks.metrics import Scorer
@@ -57,7 +56,7 @@ def run_evaluation(spec: Spec, selection: Selection) -> Evaluation:
 def _evaluate_picks(job: Job, picks: Indices) -> Evaluation:
     notes, settled = job.notes, dict[str, Any]()
     if job.spec.mode == "centroid":
-        function, settings = Builder.of(job).function(job.function)
+        function, settings = job.builder.function(job.function)
         value, settled = total_distance(function, summaries(job), picks), {"function": settings}
     else:
         objective = build_objective(job)

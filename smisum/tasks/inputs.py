@@ -1,9 +1,9 @@
-"""Loading: every file that a spec names is read here, before anything is decided."""
+"""Loading: the files that a spec names are read here, before anything is decided."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from smisum.spec.terms import Term, parts_of, share
 from smisum.tasks.selections import UnknownNameError, listed_rows
 from smisum.tasks.sets import LoadedSet, Members, SetLoader
 
+TermPath: TypeAlias = tuple[str | int, ...]
+"""Where a term stands in a spec: a key, and then a position in each list of parts."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
@@ -34,8 +37,8 @@ class Inputs:
     """The private set's ids and values, folded, which no message may repeat."""
     unknown_name: UnknownNameError | None = None
     """The first misspelt entry of a set. What to suggest for it depends on what privacy bars."""
-    term_features: Mapping[object, Collection] = field(default_factory=dict)
-    """For the terms with features or columns of their own, by `features_key`."""
+    term_features: Mapping[TermPath, Collection] | None = None
+    """Those of the terms with features or columns of their own. None if they were not read."""
     references: Sequence[Indices] = ()
     words: Collection | None = None
     """Word counts for VROUGE."""
@@ -79,22 +82,19 @@ def load_collection(
     return collection
 
 
-def load_inputs(spec: Spec, collection: Collection) -> Inputs:
-    """The collection, with everything else that the spec names."""
+def load_inputs(spec: Spec, collection: Collection, *, needs_objective: bool = True) -> Inputs:
+    """The collection, with all else that the spec names; or without what only scoring needs."""
     inputs = _with_sets(spec, collection)
-    references, match = spec.references, spec.match
+    references, match = spec.references if needs_objective else None, spec.match
+    counts_words = references is not None and references.words is None
     return replace(
         inputs,
-        collection=collection.loaded if _needs_originals(spec, inputs) else collection,
-        term_features=dict(_term_features(_terms_of(spec), collection, spec)),
+        collection=collection.loaded if counts_words or _seeks_copies(spec, inputs) else collection,
+        term_features=_term_features(spec, collection) if needs_objective else None,
         references=_reference_summaries(references.summaries, collection) if references else (),
         words=_words(references.words, collection) if references and references.words else None,
         others=read_outside(match.features, collection, spec.columns.header) if match else None,
     )
-
-
-def features_key(term: Term) -> object:
-    return term.features, repr(term.columns)
 
 
 def _with_sets(spec: Spec, collection: Collection) -> Inputs:
@@ -152,34 +152,39 @@ def _require_same_set(key: str, rows: Rows, members: Members) -> None:
         )
 
 
-def _needs_originals(spec: Spec, inputs: Inputs) -> bool:
-    """Whether the run will look for copies among a medium's items, or count their words."""
+def _seeks_copies(spec: Spec, inputs: Inputs) -> bool:
+    """Whether resolving the job will look for copies among a medium's items."""
     is_unpicked = spec.query is not None and not spec.query.pick
-    bars_query = is_unpicked and any(items.medium for items in inputs.members("query").outside)
-    return bool(spec.private or bars_query or (spec.references and not spec.references.words))
+    has_medium = any(items.medium for items in inputs.members("query").outside)
+    return spec.private is not None or (is_unpicked and has_medium)
 
 
-def _terms_of(spec: Spec) -> list[Term]:
-    functions = spec.function, *((spec.partition.functions or ()) if spec.partition else ())
-    diversity = [spec.diversity] if spec.diversity and share(spec.diversity_weight) else []
-    return [*(part for function in functions for part in parts_of(function)), *diversity]
+def _term_features(spec: Spec, collection: Collection) -> dict[TermPath, Collection]:
+    found = {}
 
-
-def _term_features(
-    terms: Sequence[Term], parent: Collection, spec: Spec
-) -> Iterator[tuple[object, Collection]]:
-    for term in terms:
-        own = parent
+    def read(term: Term, path: TermPath, parent: Collection) -> None:
         if term.has_own_features:
-            source = term.features or spec.features
-            assert source is not None
-            if term.features is None and source.is_standard_input:
-                raise InputError("columns: a term cannot read standard input again. Use a file.")
-            roles = Roles(term.columns or Columns(), (*spec.metadata_columns(), *parent.metadata))
-            own = read_collection(source, roles, None if term.features else spec.metadata)
-            own.require_same_items(parent, source.key)
-            yield features_key(term), own
-        yield from _term_features(parts_of(term.function), own, spec)
+            found[path] = parent = _own_features(term, parent, spec)
+        for at, part in enumerate(parts_of(term.function)):
+            read(part, (*path, at), parent)
+
+    read(Term(function=spec.function), ("function",), collection)
+    for at, function in enumerate(spec.block_functions):
+        read(Term(function=function), ("partition", at), collection)
+    if spec.diversity is not None and share(spec.diversity_weight):
+        read(spec.diversity, ("diversity",), collection)
+    return found
+
+
+def _own_features(term: Term, parent: Collection, spec: Spec) -> Collection:
+    source = term.features or spec.features
+    assert source is not None
+    if term.features is None and source.is_standard_input:
+        raise InputError("columns: a term cannot read standard input again. Use a file.")
+    roles = Roles(term.columns or Columns(), (*spec.metadata_columns(), *parent.metadata))
+    own = read_collection(source, roles, None if term.features else spec.metadata)
+    own.require_same_items(parent, source.key)
+    return own
 
 
 def _words(source: Source, collection: Collection) -> Collection:

@@ -17,6 +17,7 @@ from smisum.functions.concave_over_modular import ConcaveOverModularSettings
 from smisum.functions.facility_location import FacilityLocationSettings, QueryCoverSettings
 from smisum.spec.schema import NO_QUALITY, Spec
 from smisum.spec.terms import AnyFunction, leaves
+from smisum.tasks.building import Builder, Terms
 from smisum.tasks.inputs import Inputs, load_collection, load_inputs
 from smisum.tasks.privacy import Privacy, public_notes, with_copies
 from smisum.tasks.sets import Members
@@ -34,7 +35,7 @@ class Job:
     spec: Spec
     """As it was given."""
     inputs: Inputs
-    function: AnyFunction
+    terms: Terms
     view: View
     privacy: Privacy
     unpickable: Mapping[str, Indices]
@@ -46,11 +47,26 @@ class Job:
     """How large the sets are that f is asked about, for the defaults that depend on that."""
     item_weights: Floats | None
     strengths: Mapping[str, float]
-    """η and ν, by the key of their set."""
+    """η and ν, by the key of their set. An objective may ease a default ν."""
 
     @property
     def collection(self) -> Collection:
         return self.inputs.collection
+
+    @property
+    def function(self) -> AnyFunction:
+        return self.terms.function
+
+    @property
+    def builder(self) -> Builder:
+        return Builder(
+            collection=self.collection,
+            typical_size=self.typical_size,
+            item_weights=self.item_weights,
+            strengths=self.strengths,
+            view=self.view,
+            term_views=self.terms.views,
+        )
 
     @cached_property
     def pickable(self) -> Indices:
@@ -126,23 +142,18 @@ def open_job(
     *,
     collection: Collection | None = None,
     summary_size: int | None = None,
+    needs_objective: bool = True,
 ) -> Iterator[Job]:
     """A spec's job, on its device and threads. On leaving, its files must be as they were.
 
     Runs that share a `collection` pass it in. `summary_size` stands in for a missing budget.
+    A task that only shows given picks reads fewer files without `needs_objective`.
     """
     with computing_on(spec.device):
-        inputs = load_inputs(spec, collection or load_collection(spec, progress))
+        collection = collection or load_collection(spec, progress)
+        inputs = load_inputs(spec, collection, needs_objective=needs_objective)
         yield resolve(spec, inputs, summary_size)
     inputs.require_unchanged()
-
-
-@contextmanager
-def reopen_job(job: Job) -> Iterator[Job]:
-    """A job that was opened before, on its device and threads again."""
-    with computing_on(job.spec.device):
-        yield job
-    job.inputs.require_unchanged()
 
 
 def resolve(spec: Spec, inputs: Inputs, summary_size: int | None = None) -> Job:
@@ -163,13 +174,14 @@ def resolve(spec: Spec, inputs: Inputs, summary_size: int | None = None) -> Job:
     typical_size = summary_size or _guessed_size(spec, inputs)
     strengths = _strengths(spec, function, inputs, typical_size)
     sets = {key: inputs.members(key) for key in ("query", "private", "given", *spec.named_sets)}
-    with_sets = view.with_sets(sets, copied=[key for key, x in strengths.items() if x != 1])
+    copied = [key for key, strength in strengths.items() if strength != 1]
     is_iterative = bool(spec.limits or spec.partition) and not (is_clustering or spec.per)
+    steered = replace(view.with_sets(sets, copied), expects_many_passes=is_iterative)
     return Job(
         spec=spec,
         inputs=inputs,
-        function=function,
-        view=replace(with_sets, expects_many_passes=is_iterative),
+        terms=Terms.of(spec, function, inputs, steered),
+        view=steered,
         privacy=privacy,
         unpickable=_unpickable(spec, inputs, privacy, view),
         budget=budget,
@@ -193,8 +205,8 @@ def _uses_similarity(function: AnyFunction) -> bool:
 
 
 def _require_fitting_mode(spec: Spec, function: AnyFunction) -> None:
-    mode, blocks = spec.resolved_mode, spec.partition.functions if spec.partition else None
-    for leaf in (leaf for each in blocks or [function] for leaf in leaves(each)):
+    mode = spec.resolved_mode
+    for leaf in (leaf for each in spec.block_functions or [function] for leaf in leaves(each)):
         if leaf.modes is not None and mode not in leaf.modes:
             lacks_query = leaf.answers_query and mode in ("generic", "cgmax")
             raise InputError(

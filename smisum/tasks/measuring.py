@@ -9,13 +9,13 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 import numpy as np
 
 from smisum.core.arrays import Floats, Indices, Randomness, as_indices
+from smisum.core.device import computing_on
 from smisum.core.errors import InputError, suggest
 from smisum.functions import quantities
 from smisum.functions.base import SetFunction
 from smisum.functions.measures import conditional_gain
 from smisum.spec.schema import Spec
-from smisum.tasks.building import Builder
-from smisum.tasks.job import open_job, reopen_job
+from smisum.tasks.job import open_job
 from smisum.tasks.selections import listed_rows
 
 ItemSet: TypeAlias = str | Iterable[int] | Iterable[str]
@@ -49,7 +49,7 @@ def _in_job(
 
     @wraps(method)
     def run(self: "Measures", /, *args: Parameters.args, **keys: Parameters.kwargs) -> Answer:
-        with reopen_job(self._job):
+        with computing_on(self._job.spec.device):
             return method(self, *args, **keys)
 
     return run
@@ -60,8 +60,8 @@ class Measures:
 
     def __init__(self, spec: Spec) -> None:
         spec.check_command("measure")
-        with open_job(spec) as self._job:
-            self._function, _ = Builder.of(self._job).function(self._job.function)
+        with open_job(spec.replace(references=None)) as self._job:
+            self._function, _ = self._job.builder.function(self._job.function)
         self.notes = self._job.notes
 
     @_in_job
@@ -127,6 +127,7 @@ class Measures:
                 number = function.value(sets[0])
         if not np.isfinite(number):
             raise InputError(f"{expression}: a set has determinant 0. Set function.ridge above 0.")
+        self._job.inputs.require_unchanged()
         return number
 
     def _given(self, items: ItemSet) -> SetFunction:

@@ -1,9 +1,9 @@
 """A selecting mode's objective: its own term plus λ·g, within each class if there is a `per`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from smisum.core.errors import InputError
 from smisum.core.points import Subset
 from smisum.functions import modes
 from smisum.functions.base import SetFunction
-from smisum.functions.facility_location import FacilityLocationSettings
 from smisum.functions.measures import conditional_gain
 from smisum.functions.mixture import Mixture, Separable
 from smisum.solvers.constraints import Constraints
@@ -22,22 +21,13 @@ from smisum.spec.schema import Spec
 from smisum.spec.terms import (
     AnyFunction,
     Diversity,
-    MixtureSettings,
-    Part,
-    has_own_views,
-    has_shares,
-    leaves,
     share,
 )
-from smisum.tasks.building import Builder
 from smisum.tasks.job import Job
 
 _STRENGTH_RETREATS = 6
 _JUDGED_PICKS = 12
 _NOTABLE_MISS = 0.15
-
-Measure: TypeAlias = Callable[[SetFunction], SetFunction]
-"""From a function to the term that it is in the objective."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,10 +67,10 @@ class Objective:
 
 
 def build_objective(job: Job) -> Objective:
-    spec, builder, shares = job.spec, Builder.of(job), _Shares(job)
-    weighted = shares.with_numbers(job.function, builder, partial(_measure, job))
-    function, settings = builder.function(weighted)
-    diversity, diversity_settings = _diversity(job, weighted, shares)
+    spec, shares = job.spec, _Shares(job)
+    weigh = partial(shares.part_weights, measure=partial(_measure, job))
+    function, settings = job.builder.function(job.function, weigh)
+    diversity, diversity_settings = _diversity(job, settings, shares)
     settled: dict[str, Any] = {"function": settings}
 
     # In nsmimax, f − I(·; P) is the submodular f(· | P). So where g is f, one f joins the term.
@@ -91,7 +81,7 @@ def build_objective(job: Job) -> Objective:
 
     # Where all items are alike, the default ν makes every one of them a look-alike.
     if term_is_zero and spec.private and spec.has_default_strength and job.strengths["private"] > 1:
-        strength, function, term_is_zero = _eased(job, weighted)
+        strength, function, term_is_zero = _eased(job, settings)
         term, settled["private"] = _term(job, function), spec.private.replace(strength=strength)
         shares.notes.append(_eased_note(spec, strength))
 
@@ -142,21 +132,12 @@ def _diversity(
     job: Job, function: AnyFunction, shares: "_Shares"
 ) -> tuple[SetFunction | None, Diversity]:
     """g, if it has a weight, and its settings with every default filled in."""
-    term = job.spec.diversity or Diversity()
+    term = job.terms.diversity
     if not share(job.spec.diversity_weight):
         return None, term
-    # More of an information about the query would add no diversity.
-    is_focused = any(leaf.answers_query for leaf in leaves(function))
-    settings = term.function or (FacilityLocationSettings() if is_focused else function)
-    view = job.view
-    # g sees neither the query nor the private set, so it needs no features for them.
-    if view.space.appended.keys() - {"given"} and has_own_views(term.replace(function=settings)):
-        view = view.with_sets({"given": job.inputs.members("given")})
-    builder = Builder(job, view, strengths={})
-    if has_shares(settings):
-        settings = shares.with_numbers(settings, builder.for_term(term), lambda g: g)
-    diversity, term = builder.term(term.replace(function=settings))
-    return conditional_gain(diversity, view.space["given"]), term
+    builder = replace(job.builder, strengths={}).at("diversity")
+    diversity, settings = builder.function(term.function or function, shares.part_weights)
+    return conditional_gain(diversity, builder.view.space["given"]), term.replace(function=settings)
 
 
 def _within_classes(job: Job, function: SetFunction) -> SetFunction:
@@ -188,7 +169,7 @@ def _eased(job: Job, settings: AnyFunction) -> tuple[float, SetFunction, bool]:
     strength = job.strengths["private"]
     for _ in range(_STRENGTH_RETREATS):
         strength = (1 + strength) / 2
-        builder = Builder(job, job.view, {**job.strengths, "private": strength})
+        builder = replace(job.builder, strengths={**job.strengths, "private": strength})
         function = builder.function(settings)[0]
         if not (is_zero := _vanishes(job, _within_classes(job, _measure(job, function)))):
             break
@@ -209,24 +190,24 @@ class _Shares:
         self._job = job
         self.notes: list[str] = []
 
-    def with_numbers(
-        self, function: AnyFunction, builder: Builder, measure: Measure
-    ) -> AnyFunction:
-        """The settings with a number for each share in them."""
-        if not (isinstance(function, MixtureSettings) and has_shares(function)):
-            return function
-        parts = [self._with_inner_numbers(part, builder, measure) for part in function.parts]
-        shared = [at for at, x in enumerate(parts) if isinstance(x.weight, str) and share(x.weight)]
-        groups = [[parts[at].replace(weight=1.0)] for at in shared]
-        shares = [share(parts[at].weight) for at in shared]
+    def part_weights(
+        self,
+        asked: Sequence[float | str],
+        parts: Sequence[SetFunction],
+        measure: Callable[[SetFunction], SetFunction] = lambda function: function,
+    ) -> list[float]:
+        """Numbers for a mixture's weights. `measure` makes a part's term in the objective."""
+        weights = [*map(share, asked)]
+        if not (shared := [at for at, x in enumerate(asked) if isinstance(x, str) and weights[at]]):
+            return weights
+        groups, shares = [[(1.0, parts[at])] for at in shared], [weights[at] for at in shared]
         # The parts with plain weights keep them, and share what is left.
-        if rest := [part for part in parts if part.weight and not isinstance(part.weight, str)]:
+        if rest := [(x, parts[at]) for at, x in enumerate(weights) if x and at not in shared]:
             groups, shares = [rest, *groups], [1 - sum(shares), *shares]
-        terms = (measure(builder.function(MixtureSettings(parts=group))[0]) for group in groups)
-        found = self.weights([*terms], shares, "function") if shared else []
-        numbers = dict(zip(shared[::-1], found[::-1], strict=False))
-        parts = [x.replace(weight=numbers.get(at, share(x.weight))) for at, x in enumerate(parts)]
-        return function.replace(parts=parts)
+        found = self.weights([measure(Mixture(group)) for group in groups], shares, "function")
+        for at, weight in zip(shared, found[-len(shared) :], strict=True):
+            weights[at] = weight
+        return weights
 
     def weights(
         self, terms: Sequence[SetFunction], shares: Sequence[float], key: str
@@ -250,13 +231,6 @@ class _Shares:
                 f"nearest is {' to '.join(f'{each:.0%}' for each in served)}."
             )
         return [float(f"{np.clip(weight / weights[0], 1e-30, 1e30):.3g}") for weight in weights]
-
-    def _with_inner_numbers(self, part: Part, builder: Builder, measure: Measure) -> Part:
-        if part.function is None or not has_shares(part.function):
-            return part
-        return part.replace(
-            function=self.with_numbers(part.function, builder.for_term(part), measure)
-        )
 
     def _expected_size(self) -> int:
         """About how many picks the summary will have."""

@@ -12,7 +12,6 @@ from smisum.functions.base import SetFunction
 from smisum.solvers.partitions import find_partition
 from smisum.solvers.partitions.units import PartitionObjective, Units
 from smisum.spec.schema import Partition
-from smisum.tasks.building import Builder
 from smisum.tasks.job import Job
 from smisum.tasks.results import Metrics, Result
 
@@ -55,12 +54,12 @@ def split_into_blocks(job: Job, settings: Partition, progress: Progress) -> Resu
 
 def partition_objective(job: Job, settings: Partition) -> tuple[PartitionObjective, dict[str, Any]]:
     """The objective, and the spec's keys that building it has filled in."""
-    builder = Builder.of(job)
     if settings.functions is None:
-        function, completed = builder.function(job.function)
+        function, completed = job.builder.function(job.function)
         objective = PartitionObjective(settings.objective, [function] * settings.blocks)
         return objective, {"function": completed, "partition": settings}
-    built, each = zip(*map(builder.function, settings.functions), strict=True)
+    pairs = (job.builder.at("partition", at).function(x) for at, x in enumerate(job.terms.blocks))
+    built, each = zip(*pairs, strict=True)
     # Blocks with equal settings share one function, which makes the value a total correlation.
     objective = PartitionObjective(settings.objective, [built[each.index(x)] for x in each])
     return objective, {"partition": settings.replace(functions=list(each))}

@@ -44,7 +44,7 @@ def unconstrained_problem(job: Job, objective: SetFunction, progress: Progress) 
 
 
 def summary_problem(job: Job, objective: Objective, progress: Progress) -> Problem:
-    """That problem under the spec's budget, `cost`, `groups`, `per`, `until` and `limits`."""
+    """The problem under the spec's budget, `cost`, `groups`, `per`, `until` and `limits`."""
     spec = job.spec
     problem = unconstrained_problem(job, objective.total, progress)
     groups = [_groups(grouping, job) for grouping in spec.groups or ()]
@@ -255,7 +255,7 @@ def _require_some_item_fits(problem: Problem, limits: Sequence[Limit]) -> None:
     wanted = [
         f"{limit.key}: {_rounded_up(need)}"
         for limit, need in zip(limits, needs, strict=True)
-        if need > limit.bound
+        if need > limit.threshold
     ]
     raise InfeasibleError(f"{subject} {' with '.join(wanted)}. Raise the limit to that or more.")
 

@@ -11,7 +11,6 @@ from smisum.functions.log_det import LogDetSettings
 from smisum.solvers.dpp.factor import Factor, decompose, factorize
 from smisum.solvers.dpp.process import Components, Process
 from smisum.spec.schema import NO_QUALITY, Spec
-from smisum.tasks.building import Builder
 from smisum.tasks.job import Job
 from smisum.tasks.results import Samples
 
@@ -83,7 +82,7 @@ def _settings(spec: Spec) -> LogDetSettings:
 
 def _conditioned(job: Job, settings: LogDetSettings, included: Indices) -> Factor:
     """The factor of the items that may or may not be drawn."""
-    ground, pickable = Builder.of(job).ground_set(settings.metadata_columns()), job.pickable
+    ground, pickable = job.builder.ground_set(settings.metadata_columns()), job.pickable
     is_marginal = job.spec.kernel == "marginal"
     # Under L, leaving an item out is the same as conditioning on its absence. Under K it is not.
     items = np.arange(ground.size) if is_marginal else pickable

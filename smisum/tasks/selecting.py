@@ -10,7 +10,6 @@ from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress, no_progress
 from smisum.functions.base import SetFunction
 from smisum.functions.log_det import LogDetSettings
-from smisum.solvers.auto import LARGEST_EXACT
 from smisum.solvers.problem import Guarantee, Problem, Solution
 from smisum.spec.load import RawSpec
 from smisum.spec.schema import Spec
@@ -21,6 +20,7 @@ from smisum.tasks.problems import settled_quality, summary_problem
 from smisum.tasks.results import Result, Usage
 
 _LEAST_SAY = 0.1
+_MOST_CERTIFIED = 75_000
 _NO_BOUND = "certify: this objective is not submodular, so there is no upper bound."
 _COVERED = "the private set already accounts for every item. Lower private.strength"
 _NOTHING_NEW = "no item adds to the given ones. Give fewer, or use another function"
@@ -169,11 +169,11 @@ def _objective_notes(
 
 
 def _refuse_long_proof(job: Job, objective: SetFunction) -> None:
-    is_large = len(job.collection) > LARGEST_EXACT and job.spec.per is None
+    is_large = len(job.collection) > _MOST_CERTIFIED and job.spec.per is None
     if job.spec.certify and is_large and objective.traits.quadratic:
         raise InputError(
             f"certify: with {job.function.name}, a proof compares every pair of items many times, "
-            f"so it takes at most {LARGEST_EXACT:,} items. Remove the key."
+            f"so it takes at most {_MOST_CERTIFIED:,} items. Remove the key."
         )
 
 

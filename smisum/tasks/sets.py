@@ -109,7 +109,7 @@ class SetLoader:
         return as_indices()
 
     def _load(self, rows: Rows, key: str, chained: set[Source] | None) -> LoadedSet:
-        """`chained` has the results whose own given sets were brought along, if any are to be."""
+        """Load a set. `chained` has the results whose given sets came along, if any are to."""
         collection, selector = self._collection, rows.used_selectors[0]
         place = f"{key}.{selector}"
         if not getattr(rows, selector) or not all((rows.where or {}).values()):

@@ -159,6 +159,11 @@ class View:
         points = Points(self.collection.features, outside, self.transform)
         return Similarity(self.settings, points, self.expects_many_passes)
 
+    @cached_property
+    def known_relevances(self) -> dict[float, Floats]:
+        """The cache of `GroundSet.relevance`, for every function that is built on this view."""
+        return {}
+
     def recorded_columns(self, asked: Columns) -> Columns:
         """The columns that were used, as a result records them."""
         collection = self.collection

@@ -120,19 +120,17 @@ class Images:
     def copies_of(self, originals: Self, rows: Indexer = slice(None)) -> Mask:
         from smisum.data.images.thumbnails import are_copies
 
-        assert self.thumbnails is not None
-        assert originals.thumbnails is not None
-        found = are_copies(self.thumbnails, originals.thumbnails[rows])
+        ours, theirs = self.loaded, originals.loaded
+        found = are_copies(ours._pixels, theirs._pixels[rows])
         # Saving a picture again may apply its colour profile, or lose it.
-        if self.unmanaged is not None or originals.unmanaged is not None:
-            found |= are_copies(_without_profiles(self), _without_profiles(originals)[rows])
+        if ours.unmanaged is not None or theirs.unmanaged is not None:
+            found |= are_copies(_without_profiles(ours), _without_profiles(theirs)[rows])
         return found
 
     def word_counter(self, seed: int) -> tuple[WordCounts, str]:
         from smisum.data.images.thumbnails import PatchWords
 
-        assert self.thumbnails is not None
-        words = PatchWords(self.thumbnails, Randomness(seed))
+        words = PatchWords(self.loaded._pixels, Randomness(seed))
         return words.count_words, (
             f"VROUGE's words are a k-means codebook of the images' patches ({words.size} words, "
             f"seed {seed})."
@@ -148,6 +146,11 @@ class Images:
 
     def export(self, rows_by_folder: Mapping[Path, Sequence[int]]) -> int:
         return self.files.copy_to(rows_by_folder)
+
+    @property
+    def _pixels(self) -> Array:
+        assert self.thumbnails is not None
+        return self.thumbnails
 
     def _read(self, names: list[str]) -> "EmbeddedFiles":
         from smisum.data.images.cache import embed_files
