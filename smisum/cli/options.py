@@ -12,7 +12,11 @@ import typer
 
 from smisum.cli.output import Destination
 from smisum.core.errors import InputError
-from smisum.spec.load import RawSpec
+
+if TYPE_CHECKING:
+    from smisum.data.source import Source
+    from smisum.spec.load import RawSpec
+    from smisum.spec.schema import Spec
 
 _METHOD = "Method"
 _SETS = "Sets of items: a feature FILE, COLUMN=A,B (or id=, index=, tags=, selection=), or YAML"
@@ -24,9 +28,6 @@ _TOPICS = {
     "similarity": "similarities",
 }
 _CONSTRAINTS = "Constraints"
-if TYPE_CHECKING:
-    from smisum.data.source import Source
-    from smisum.spec.schema import Spec
 
 _SELECTORS = {"id": "ids", "ids": "ids", "index": "indices", "indices": "indices", "tags": "tags"}
 _SET_FLAGS = ("query", "private", "given", "include", "exclude", "initial")
@@ -201,7 +202,7 @@ def inputs_of(spec: "Spec", path: Path | None) -> list["Source"]:
 
 
 def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
-    """The flags that are named after spec keys, and then each `--set`."""
+    """The spec's overrides: the flags that are named after its keys, and then each `--set`."""
     from smisum.spec.schema import NESTED_KEYS, Spec
 
     found = [] if parameters.get("features") is None else [("features", parameters["features"])]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from smisum.core.errors import InputError, listing
 from smisum.core.files import check_outputs, write_whole
-from smisum.reports.cells import for_terminal
+from smisum.reports.escaping import for_terminal
 
 if TYPE_CHECKING:
     from smisum.data.source import Source
@@ -46,9 +46,9 @@ class Destination:
         piped: str,
         beside: Path | None = None,
     ) -> None:
-        """`suffixes` gives the formats that a file of each suffix can hold, its default first.
+        """Settle the formats. `beside` is a second file to write.
 
-        `beside` is a second file to write.
+        `suffixes` gives the formats that a file of each suffix can hold, its default first.
         """
         self._beside = beside
         self._path = path = None if path in (Path("-"), Path("/dev/stdout")) else path

@@ -66,8 +66,7 @@ def read_collection(
     is_read_again = collection.lines is not None or mapped_file(collection.features) is not None
     collection = replace(collection, source=source, stamp=stamp if is_read_again else None)
     if metadata is not None:
-        metadata_roles = Roles(Columns(id=roles.columns.id, tags=roles.columns.tags), (), False)
-        collection = _joined(collection, _identified(_read(metadata, metadata_roles), roles))
+        collection = _joined(collection, _read_metadata(metadata, roles, collection))
     for key, column in ("id", roles.columns.id), ("tags", roles.columns.tags):
         if column is not None and not (key == "id" and collection.files):
             require_column(column, collection.metadata, f"{collection.name}: columns.{key}")
@@ -173,6 +172,15 @@ def _check(collection: Collection) -> None:
         )
 
 
+def _read_metadata(source: Source, roles: Roles, collection: Collection) -> Collection:
+    roles = Roles(Columns(id=roles.columns.id, tags=roles.columns.tags), has_features=False)
+    table = _identified(_read(source, roles), roles)
+    # A result records the name of a folder's own ids, which its table need not share.
+    if collection.files and roles.id == collection.id_column and roles.id not in table.metadata:
+        return replace(table, id_column=find_column("id", table.metadata) or table.id_column)
+    return table
+
+
 def _joined(collection: Collection, extra: Collection) -> Collection:
     if not extra.metadata:
         raise InputError(
@@ -196,7 +204,7 @@ def _joined(collection: Collection, extra: Collection) -> Collection:
 
 
 def _by_path(collection: Collection, extra: Collection) -> Collection:
-    """A folder has no order that a table could be expected to keep."""
+    """Join metadata by path, as a folder has no order that a table could be expected to keep."""
     if extra.ids is None:
         raise InputError(
             f"metadata: {extra.name} needs the {collection.noun}s' paths in a column called id, or "
@@ -235,7 +243,10 @@ def _with_rows(collection: Collection, extra: Collection, sources: Indices) -> C
 
 
 def read_outside(source: Source, collection: Collection, header: bool | None) -> Collection:
-    """A table's columns are matched by name, so it may have more of them, in any order."""
+    """Items from outside a collection, in its feature columns.
+
+    A table's columns are matched by name, so it may have more of them, in any order.
+    """
     if source.path is not None and source.path.suffix.lower() == ".json":
         raise _not_features(source)
     if medium := medium_of(source):
@@ -273,7 +284,7 @@ def read_outside(source: Source, collection: Collection, header: bool | None) ->
 
 
 def ids_of_outside(items: Collection, collection: Collection) -> list[str]:
-    """From their column that has the name of the collection's ids, or else their own ids."""
+    """Outside items' ids: from the column named like the collection's ids, or else their own."""
     column = find_column(collection.id_column or "", items.metadata)
     return (items.ids or []) if column is None else as_text(items.metadata[column])
 
@@ -314,7 +325,7 @@ def _not_features(source: Source) -> InputError:
 
 
 def _have_same_names(items: Collection, collection: Collection) -> bool:
-    """Positions serve as names only where both tables have the same columns."""
+    """Whether columns can be matched by name. Positions count only if both have the same."""
     if items.feature_names is None or collection.feature_names is None:
         return False
     if items.has_header or collection.has_header:

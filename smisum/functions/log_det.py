@@ -42,8 +42,8 @@ class LogDetSettings(FunctionSettings, frozen=True, tag="log_det"):
         kernel = ground.semidefinite_kernel(self.name)
         function = LogDet(RidgedKernel(kernel, self.ridge or 0, qualities))
         require_memory(
-            64 * min(ground.budget, function.largest_factor) ** 2,
-            f"log_det with {ground.budget:,} picks",
+            64 * min(ground.typical_size, function.largest_factor) ** 2,
+            f"log_det with {ground.typical_size:,} picks",
             "Lower the budget, or use facility_location",
         )
         return function
@@ -53,6 +53,8 @@ class LogDetSettings(FunctionSettings, frozen=True, tag="log_det"):
 
 
 class LogDet(SetFunction):
+    """The function log det(L_A + ridge·I)."""
+
     def __init__(self, matrix: RidgedKernel) -> None:
         self._matrix, self._dual = matrix, Dual.of(matrix)
         self.largest_factor = matrix.kernel.size if self._dual is None else self._dual.width

@@ -9,7 +9,7 @@ from smisum.core.arrays import Indices, Mask
 from smisum.data.collection import Collection
 from smisum.data.columns import as_text
 from smisum.data.medium import Medium, Preview
-from smisum.reports.cells import for_terminal
+from smisum.reports.escaping import for_terminal
 from smisum.tasks.job import Job
 
 LARGE, SMALL = 440, 112
@@ -30,7 +30,7 @@ class Figure:
 
 
 class Gallery:
-    """Makes a page's figures, leaving out the items that are barred or excluded."""
+    """A page's figures, without the items that are barred or excluded."""
 
     def __init__(self, job: Job, picks: Indices) -> None:
         job.privacy.require_public(picks)
@@ -75,7 +75,7 @@ class Gallery:
         own = self._collection.medium
         if own is None or items.medium is None or not len(self._excluded):
             return np.zeros(len(items), dtype=bool)
-        return items.medium.loaded.copies_of(own.loaded, self._excluded)
+        return items.medium.copies_of(own, self._excluded)
 
     def _figures(self, items: Collection, rows: Indices, side: int) -> list[Figure]:
         names = items.ids_of(rows) or [f"row {row}" for row in rows]

@@ -1,4 +1,4 @@
-"""Amounts that may be written as percentages."""
+"""Functions in a spec: every one that is discovered, mixtures of them, and weighted terms."""
 
 import re
 from typing import TYPE_CHECKING, Literal, TypeAlias, Union
@@ -32,7 +32,7 @@ def percentage(text: str) -> float | None:
 
 
 def share(amount: float | str) -> float:
-    """`0.5` or `50%`, which the schema has checked, as 0.5."""
+    """An amount such as `0.5` or `50%`, which the schema has checked, as a fraction."""
     return (percentage(amount) or 0) / 100 if isinstance(amount, str) else amount
 
 
@@ -51,13 +51,13 @@ class CustomSettings(FunctionSettings, frozen=True, tag="custom"):
     def build(self, ground: GroundSet) -> SetFunction:
         traits = Traits(self.monotone, self.submodular)
         if self.takes == "features":
-            return Custom(self.value.data, ground.points.__getitem__, traits)
+            return Custom(self.value.data, ground.points, traits)
         if (rows := ground.space.original_of).max() >= ground.size:
             raise InputError(
                 "function: outside items have no indices. Write {name: custom, value: ..., takes: "
                 "features}, or add them to the collection."
             )
-        return Custom(self.value.data, rows.take, traits)
+        return Custom(self.value.data, rows, traits)
 
 
 class Term(Settings, frozen=True):

@@ -1,9 +1,9 @@
 """A selecting mode's objective: its own term plus λ·g, within each class if there is a `per`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from smisum.core.errors import InputError
 from smisum.core.points import Subset
 from smisum.functions import modes
 from smisum.functions.base import SetFunction
-from smisum.functions.facility_location import FacilityLocationSettings
 from smisum.functions.measures import conditional_gain
 from smisum.functions.mixture import Mixture, Separable
 from smisum.solvers.constraints import Constraints
@@ -22,22 +21,13 @@ from smisum.spec.schema import Spec
 from smisum.spec.terms import (
     AnyFunction,
     Diversity,
-    MixtureSettings,
-    Part,
-    has_own_views,
-    has_shares,
-    leaves,
     share,
 )
-from smisum.tasks.building import Builder
 from smisum.tasks.job import Job
 
 _STRENGTH_RETREATS = 6
 _JUDGED_PICKS = 12
 _NOTABLE_MISS = 0.15
-
-Measure: TypeAlias = Callable[[SetFunction], SetFunction]
-"""From a function to the term that it is in the objective."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,43 +67,33 @@ class Objective:
 
 
 def build_objective(job: Job) -> Objective:
-    spec, builder, shares = job.spec, Builder.of(job), _Shares(job)
-    measure = partial(_mode_term, job)
-    weighted = shares.with_numbers(job.function, builder, measure)
-    function, settings = builder.function(weighted)
-    diversity, diversity_settings = _diversity(job, weighted, shares)
+    spec, shares = job.spec, _Shares(job)
+    weigh = partial(shares.part_weights, measure=partial(_measure, job))
+    function, settings = job.builder.function(job.function, weigh)
+    diversity, diversity_settings = _diversity(job, settings, shares)
+    settled: dict[str, Any] = {"function": settings}
 
-    # In nsmimax, f − I(·; P) is the submodular f(· | P). So where g is f, one f joins that term.
+    # In nsmimax, f − I(·; P) is the submodular f(· | P). So where g is f, one f joins the term.
     is_same = diversity_settings.function == settings and not diversity_settings.has_own_view
     absorbs = diversity is not None and is_same and spec.resolved_mode == "nsmimax"
-
-    def term_of(function: SetFunction) -> SetFunction:
-        return _within_classes(job, measure(function, plus_function=absorbs))
-
-    # In SCSK, only a private set with no limit has a term (equation 60).
-    has_term = spec.limits is None or (spec.private is not None and spec.limits.private is None)
-    term = term_of(function) if has_term else None
+    term = _term(job, function, plus_function=absorbs)
     term_is_zero = term is not None and _vanishes(job, term)
-    settled: dict[str, Any] = {"function": settings}
 
     # Where all items are alike, the default ν makes every one of them a look-alike.
     if term_is_zero and spec.private and spec.has_default_strength and job.strengths["private"] > 1:
-        for strength in _retreats(job.strengths["private"]):
-            eased = replace(builder, strengths={**job.strengths, "private": strength})
-            function = eased.function(weighted)[0]
-            if not (term_is_zero := _vanishes(job, term := term_of(function))):
-                break
-        settled["private"] = spec.private.replace(strength=strength)
+        strength, function, term_is_zero = _eased(job, settings)
+        term, settled["private"] = _term(job, function), spec.private.replace(strength=strength)
         shares.notes.append(_eased_note(spec, strength))
 
     weight = share(spec.diversity_weight)
     if diversity is not None and isinstance(spec.diversity_weight, str):
         if term is None:
             raise InputError("diversity: in scsk it is the only term. Give it a plain weight.")
-        terms = [measure(function), diversity]
+        terms = [_measure(job, function), diversity]
         weight = shares.weights(terms, [1 - weight, weight], "diversity")[1]
-    diversity = diversity and _within_classes(job, diversity)
     settled["diversity"] = diversity_settings.replace(weight=weight)
+
+    diversity = diversity and _within_classes(job, diversity)
     return Objective(
         total=_sum(term, weight - absorbs, diversity),
         function=function,
@@ -126,7 +106,16 @@ def build_objective(job: Job) -> Objective:
     )
 
 
-def _mode_term(job: Job, function: SetFunction, *, plus_function: bool = False) -> SetFunction:
+def _term(job: Job, function: SetFunction, *, plus_function: bool = False) -> SetFunction | None:
+    """The mode's own term. In SCSK, only a private set with no limit has one (equation 60)."""
+    limits = job.spec.limits
+    if limits is not None and (job.spec.private is None or limits.private is not None):
+        return None
+    return _within_classes(job, _measure(job, function, plus_function=plus_function))
+
+
+def _measure(job: Job, function: SetFunction, *, plus_function: bool = False) -> SetFunction:
+    """The mode's measure of a function, on the whole collection."""
     space = job.view.space
     disjoint = not np.isin(space["query"], job.pickable).any()
     match job.spec.resolved_mode:
@@ -143,21 +132,12 @@ def _diversity(
     job: Job, function: AnyFunction, shares: "_Shares"
 ) -> tuple[SetFunction | None, Diversity]:
     """g, if it has a weight, and its settings with every default filled in."""
-    term = job.spec.diversity or Diversity()
+    term = job.terms.diversity
     if not share(job.spec.diversity_weight):
         return None, term
-    # More of an information about the query would add no diversity.
-    is_focused = any(leaf.answers_query for leaf in leaves(function))
-    settings = term.function or (FacilityLocationSettings() if is_focused else function)
-    view = job.view
-    # g sees neither the query nor the private set, so it needs no features for them.
-    if view.space.appended.keys() - {"given"} and has_own_views(term.replace(function=settings)):
-        view = view.with_sets({"given": job.inputs.members("given")})
-    builder = Builder(job, view, strengths={})
-    if has_shares(settings):
-        settings = shares.with_numbers(settings, builder.for_term(term), lambda g: g)
-    diversity, term = builder.term(term.replace(function=settings))
-    return conditional_gain(diversity, view.space["given"]), term
+    builder = replace(job.builder, strengths={}).at("diversity")
+    diversity, settings = builder.function(term.function or function, shares.part_weights)
+    return conditional_gain(diversity, builder.view.space["given"]), term.replace(function=settings)
 
 
 def _within_classes(job: Job, function: SetFunction) -> SetFunction:
@@ -175,16 +155,25 @@ def _sum(term: SetFunction | None, weight: float, diversity: SetFunction | None)
 
 
 def _vanishes(job: Job, function: SetFunction) -> bool:
-    """Look-alikes count here: if only their bar leaves nothing, the tie-break fills the summary."""
+    """Whether it is zero on the candidates and the look-alikes too.
+
+    If only the bar on look-alikes leaves it nothing, the tie-break fills the summary.
+    """
     return modes.vanishes(
         function, np.append(job.pickable, np.flatnonzero(job.privacy.is_lookalike))
     )
 
 
-def _retreats(strength: float) -> Iterator[float]:
-    """Strengths that each go half the rest of the way to 1."""
+def _eased(job: Job, settings: AnyFunction) -> tuple[float, SetFunction, bool]:
+    """A lower ν, f at that strength, and whether the term is still zero. Each try halves ν − 1."""
+    strength = job.strengths["private"]
     for _ in range(_STRENGTH_RETREATS):
-        yield (strength := (1 + strength) / 2)
+        strength = (1 + strength) / 2
+        builder = replace(job.builder, strengths={**job.strengths, "private": strength})
+        function = builder.function(settings)[0]
+        if not (is_zero := _vanishes(job, _within_classes(job, _measure(job, function)))):
+            break
+    return strength, function, is_zero
 
 
 def _eased_note(spec: Spec, strength: float) -> str:
@@ -201,24 +190,24 @@ class _Shares:
         self._job = job
         self.notes: list[str] = []
 
-    def with_numbers(
-        self, function: AnyFunction, builder: Builder, measure: Measure
-    ) -> AnyFunction:
-        """The settings with a number for each share in them."""
-        if not (isinstance(function, MixtureSettings) and has_shares(function)):
-            return function
-        parts = [self._with_inner_numbers(part, builder, measure) for part in function.parts]
-        shared = [at for at, x in enumerate(parts) if isinstance(x.weight, str) and share(x.weight)]
-        groups = [[parts[at].replace(weight=1.0)] for at in shared]
-        shares = [share(parts[at].weight) for at in shared]
+    def part_weights(
+        self,
+        asked: Sequence[float | str],
+        parts: Sequence[SetFunction],
+        measure: Callable[[SetFunction], SetFunction] = lambda function: function,
+    ) -> list[float]:
+        """Numbers for a mixture's weights. `measure` makes a part's term in the objective."""
+        weights = [*map(share, asked)]
+        if not (shared := [at for at, x in enumerate(asked) if isinstance(x, str) and weights[at]]):
+            return weights
+        groups, shares = [[(1.0, parts[at])] for at in shared], [weights[at] for at in shared]
         # The parts with plain weights keep them, and share what is left.
-        if rest := [part for part in parts if part.weight and not isinstance(part.weight, str)]:
+        if rest := [(x, parts[at]) for at, x in enumerate(weights) if x and at not in shared]:
             groups, shares = [rest, *groups], [1 - sum(shares), *shares]
-        terms = (measure(builder.function(MixtureSettings(parts=group))[0]) for group in groups)
-        found = self.weights([*terms], shares, "function") if shared else []
-        numbers = dict(zip(shared[::-1], found[::-1], strict=False))
-        parts = [x.replace(weight=numbers.get(at, share(x.weight))) for at, x in enumerate(parts)]
-        return function.replace(parts=parts)
+        found = self.weights([measure(Mixture(group)) for group in groups], shares, "function")
+        for at, weight in zip(shared, found[-len(shared) :], strict=True):
+            weights[at] = weight
+        return weights
 
     def weights(
         self, terms: Sequence[SetFunction], shares: Sequence[float], key: str
@@ -242,13 +231,6 @@ class _Shares:
                 f"nearest is {' to '.join(f'{each:.0%}' for each in served)}."
             )
         return [float(f"{np.clip(weight / weights[0], 1e-30, 1e30):.3g}") for weight in weights]
-
-    def _with_inner_numbers(self, part: Part, builder: Builder, measure: Measure) -> Part:
-        if part.function is None or not has_shares(part.function):
-            return part
-        return part.replace(
-            function=self.with_numbers(part.function, builder.for_term(part), measure)
-        )
 
     def _expected_size(self) -> int:
         """About how many picks the summary will have."""

@@ -10,8 +10,6 @@ from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress, no_progress
 from smisum.functions.base import SetFunction
 from smisum.functions.log_det import LogDetSettings
-from smisum.solvers.auto import LARGEST_EXACT
-from smisum.solvers.certificate import upper_bound
 from smisum.solvers.problem import Guarantee, Problem, Solution
 from smisum.spec.load import RawSpec
 from smisum.spec.schema import Spec
@@ -22,6 +20,7 @@ from smisum.tasks.problems import settled_quality, summary_problem
 from smisum.tasks.results import Result, Usage
 
 _LEAST_SAY = 0.1
+_MOST_CERTIFIED = 75_000
 _NO_BOUND = "certify: this objective is not submodular, so there is no upper bound."
 _COVERED = "the private set already accounts for every item. Lower private.strength"
 _NOTHING_NEW = "no item adds to the given ones. Give fewer, or use another function"
@@ -47,7 +46,7 @@ class Solved(NamedTuple):
 
 
 def run_selection(job: Job, progress: Progress = no_progress, raw: RawSpec | None = None) -> Result:
-    """`raw` is the spec as it was read, which may be from a result that this run repeats."""
+    """Run a job. `raw` is its spec as it was read, perhaps from a result that this repeats."""
     if raw is None or raw.result is None:
         return solve(job, progress).result
     from smisum.tasks.replays import replay_notes, require_same_private
@@ -59,6 +58,7 @@ def run_selection(job: Job, progress: Progress = no_progress, raw: RawSpec | Non
 
 
 def solve(job: Job, progress: Progress = no_progress) -> Solved:
+    """Run the task of a job's mode."""
     if job.spec.partition is not None:
         from smisum.tasks.partitioning import split_into_blocks
 
@@ -95,6 +95,7 @@ def require_runnable(spec: Spec) -> None:
 
 
 def summarize(job: Job, progress: Progress) -> Solved:
+    """Run a selecting mode."""
     spec = job.spec
     job.require_feasible()
     objective = build_objective(job)
@@ -108,7 +109,11 @@ def summarize(job: Job, progress: Progress) -> Solved:
             f"item_weight: with a mean of {job.item_weights.mean():g}, no item is worth picking "
             f"under {job.function.name}. Rescale the column to a mean of 1 or more."
         )
-    bound, scorer = _certified_bound(problem, solution) if spec.certify else None, Scorer(job)
+    bound, scorer = None, Scorer(job)
+    if spec.certify:
+        from smisum.solvers.certificate import upper_bound
+
+        bound = upper_bound(problem, solution)
     notes = [
         *job.notes,
         *_objective_notes(job, objective, problem, solution),
@@ -138,13 +143,8 @@ def summarize(job: Job, progress: Progress) -> Solved:
     return Solved(result, spec.optimizer.is_incremental(problem) and not spec.depends_on_budget)
 
 
-def _certified_bound(problem: Problem, solution: Solution) -> float | None:
-
-    return upper_bound(problem, solution)
-
-
 def _guarantee(problem: Problem, solution: Solution) -> Guarantee | None:
-    """With qualities, each pick is only within a factor of the best."""
+    """The solution's guarantee, weakened by bonuses: a pick is then only near the best."""
     if solution.guarantee is None or problem.bonuses is None:
         return solution.guarantee
     factor = float(problem.bonuses.max())
@@ -169,11 +169,11 @@ def _objective_notes(
 
 
 def _refuse_long_proof(job: Job, objective: SetFunction) -> None:
-    is_large = len(job.collection) > LARGEST_EXACT and job.spec.per is None
+    is_large = len(job.collection) > _MOST_CERTIFIED and job.spec.per is None
     if job.spec.certify and is_large and objective.traits.quadratic:
         raise InputError(
             f"certify: with {job.function.name}, a proof compares every pair of items many times, "
-            f"so it takes at most {LARGEST_EXACT:,} items. Remove the key."
+            f"so it takes at most {_MOST_CERTIFIED:,} items. Remove the key."
         )
 
 
@@ -224,7 +224,7 @@ def _tie_break_notes(problem: Problem, solution: Solution) -> list[str]:
             f"The objective was used up after {counted(first, 'pick')}. From pick {first + 1} on, "
             f"the picks are the items {rule}."
         ]
-    if not problem.objective.traits.monotone:  # Then the preference only broke ties.
+    if not problem.objective.traits.monotone:  # Then the tie-break only broke ties.
         return []
     return [
         f"At {counted(len(steps), 'step')}, starting with pick {first + 1}, no item added to "

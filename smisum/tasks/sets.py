@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -109,7 +109,7 @@ class SetLoader:
         return as_indices()
 
     def _load(self, rows: Rows, key: str, chained: set[Source] | None) -> LoadedSet:
-        """`chained` has the results whose own given sets were brought along, if any are to be."""
+        """Load a set. `chained` has the results whose given sets came along, if any are to."""
         collection, selector = self._collection, rows.used_selectors[0]
         place = f"{key}.{selector}"
         if not getattr(rows, selector) or not all((rows.where or {}).values()):
@@ -176,7 +176,7 @@ class SetLoader:
                 assert given is not None
                 yield self._load(given, key, chained).members
             except UnknownNameError as error:
-                raise replace(error, problem=f"{context} {error.problem}") from None
+                raise error.prefixed(context) from None
             except InputError as error:
                 raise InputError(f"{context} {error}") from None
 
