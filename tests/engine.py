@@ -7,7 +7,6 @@ from smisum.solvers.constraints import Constraints
 from smisum.solvers.problem import Problem
 from smisum.solvers.tie_breaks import ByIndex
 from smisum.spec.load import load_spec
-from smisum.tasks.building import Builder
 from smisum.tasks.job import open_job
 
 
@@ -21,7 +20,7 @@ class Tiles(Device):
 def function_of(**keys):
     """The function that a spec with these keys names."""
     with open_job(load_spec(None, keys.items())) as job:
-        return Builder.of(job).function(job.function)[0]
+        return job.builder.function(job.function)[0]
 
 
 def problem_of(objective, size, budget=None):

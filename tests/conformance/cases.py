@@ -13,12 +13,12 @@ from smisum import InputError
 from smisum.core.points import Subset
 from smisum.data.collection import Collection
 from smisum.functions.ground import FunctionSettings, GroundSet
+from smisum.functions.mixture import Mixture
 from smisum.kernels.features import DotSettings
 from smisum.kernels.kernel import Similarity, SimilaritySettings
 from smisum.spec.load import load_spec
 from smisum.spec.schema import Spec
-from smisum.spec.terms import AnyFunction, leaves
-from smisum.tasks.building import Builder
+from smisum.spec.terms import AnyFunction, MixtureSettings, leaves
 from smisum.tasks.inputs import Inputs
 from smisum.tasks.job import resolve
 from smisum.tasks.sets import Members
@@ -71,12 +71,11 @@ class Part(GroundSet):
         return self.whole.relevance(user)[self.rows]
 
 
-@dataclass(frozen=True)
-class OnGround(Builder):
-    ground: GroundSet
-
-    def ground_set(self, columns):
-        return self.ground
+def build(settings, ground, whole):
+    """The function on a ground set, with the defaults that it has on the whole one."""
+    if isinstance(settings, MixtureSettings):
+        return Mixture([(x.weight, build(x.function, ground, whole)) for x in settings.parts])
+    return settings.completed(whole).build(ground)
 
 
 @dataclass(frozen=True)
@@ -105,22 +104,21 @@ class Case:
         return sparse.csr_array(features) if self.kind == "sparse" else features
 
     @cached_property
-    def builder(self):
+    def ground(self):
         rows = np.arange(self.size)
         if self.similarity.name != "precomputed":
             query = {"query": self._outside(self.size + np.arange(3))}
-            return self._builder(rows, self.features[rows], self.similarity, query)
+            return self._ground(rows, self.features[rows], self.similarity, query)
         kernel = self.features[rows] @ self.features[rows].T
-        return self._builder(rows, kernel, self.similarity, {"query": Members(COPIED)})
+        return self._ground(rows, kernel, self.similarity, {"query": Members(COPIED)})
 
     @cached_property
-    def built(self):
-        """The function, and its settings with their defaults."""
-        return self.builder.function(self.settings)
+    def function(self):
+        return build(self.settings, self.ground, self.ground)
 
     @cached_property
     def value(self):
-        return remembered(self.built[0])
+        return remembered(self.function)
 
     def subject(self, measure):
         # Which neighbours knn keeps depends on the rows, as a sum over them does.
@@ -130,34 +128,33 @@ class Case:
             x if x is None else np.where(x < SIZE, x, x + self.size - SIZE)
             for x in MEASURES[measure]
         )
-        return Subject(self.built[0], *sets, size=self.size, value=self.value, on_rows=on_rows)
+        return Subject(self.function, *sets, size=self.size, value=self.value, on_rows=on_rows)
 
     def on_rows(self, subset: Subset):
         """The function built afresh on these rows alone. The case's outside items come last."""
         rows, outside = subset.rows, subset.items[subset.size :]
         sets = {"given": self._outside(outside[:-3]), "query": self._outside(outside[-3:])}
-        similarity = self.builder.view.settings
-        changes = {"item_weights": subset.weights, "whole": self.builder.ground, "rows": rows}
+        similarity = self.ground.similarity.settings
+        changes = {"item_weights": subset.weights, "whole": self.ground, "rows": rows}
         if similarity.name == "precomputed":  # Its rows are the features too, with every column.
             similarity = DotSettings()
-            changes["points"] = self.builder.ground.points.restricted(subset)
-        builder = self._builder(rows, self.features[rows], similarity, sets)
-        part = Part(**vars(builder.ground) | changes)
-        return replace(builder, ground=part).function(self.built[1])[0]
+            changes["points"] = self.ground.points.restricted(subset)
+        ground = self._ground(rows, self.features[rows], similarity, sets)
+        return build(self.settings, Part(**vars(ground) | changes), self.ground)
 
     def _outside(self, items):
         return Members(outside=(Collection(name="", features=self.features[items]),))
 
-    def _builder(self, rows, features, similarity, sets):
+    def _ground(self, rows, features, similarity, sets):
         scores = np.resize([0.5, 2, 1, 0.1, 3, 1], self.size)[rows]
         metadata = {"score": scores, "signed_score": scores - 0.8}
         inputs = Inputs(collection=Collection(name=self.kind, features=features, metadata=metadata))
         job = resolve(Spec(scale="none", similarity=similarity, budget=BUDGET), inputs)
         view = job.view.with_sets(sets, copied=["query"])
         strengths = {"query": STRENGTH} if self.similarity.name == "precomputed" else {}
-        ground = Builder(job, view, strengths).ground_set(metadata)
+        ground = replace(job.builder, view=view, strengths=strengths).ground_set(metadata)
         tiny = TinyTiles(ground.similarity.settings, ground.similarity.points)
-        return OnGround(job, view, strengths, replace(ground, similarity=tiny))
+        return replace(ground, similarity=tiny)
 
 
 def _required(field):
@@ -186,6 +183,6 @@ def cases():
             for kind, similarity in SETUPS + (KERNEL_SETUPS if uses_kernel and not variant else []):
                 case = Case(function, kind, load_spec({"similarity": similarity}).similarity)
                 with suppress(InputError):
-                    assert case.built
+                    assert case.function
                     found[f"{function.name}-{variant}-{kind}-{case.similarity.name}"] = case
     return found

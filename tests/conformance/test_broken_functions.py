@@ -19,7 +19,7 @@ from tests.conformance.hooks import HOOK_CHECKS, check_restricted
 from tests.conformance.subjects import MEASURES, SIZE, Subject
 
 SCORES = np.array([3.0, 2.0, 1.0, 0.5, 4.0, 2.5, 1.0, 2.0, 3.0])
-FACILITY = cases()["facility_location-0-signed-cosine"].built[0]
+FACILITY = cases()["facility_location-0-signed-cosine"].function
 BY_NAME = {x.__name__.removeprefix("check_"): x for x in [*CHECKS, *HOOK_CHECKS, check_sequence]}
 
 

@@ -14,7 +14,7 @@ from tests.conformance.hooks import HOOK_CHECKS, check_proxy_scores, check_restr
 from tests.conformance.subjects import MEASURES
 from tests.engine import function_of
 
-SET_FUNCTIONS = {name: x for name, x in cases().items() if not x.built[0].traits.ordered}
+SET_FUNCTIONS = {name: x for name, x in cases().items() if not x.function.traits.ordered}
 # The first case of each function and variant.
 FIRSTS = {name.rsplit("-", 2)[0]: case for name, case in reversed(SET_FUNCTIONS.items())}
 

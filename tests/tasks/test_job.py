@@ -29,8 +29,8 @@ SETS = {
         "diversity": "30%",
     },
 }
-# A feature file lacks the pictures in which copies are sought, so those must be loaded as well.
-SETS["embedded"] = SETS["by id"] | {"features": "data/album.npz"}
+# Other features lack the pictures in which copies are sought, so those must be loaded as well.
+SETS["other features"] = SETS["by id"] | {"features": "data/other.npz", "images": "data/album"}
 
 
 @pytest.fixture(params=SETS)
@@ -42,7 +42,8 @@ def loaded(request, folder, random, monkeypatch):
     scene(0).save("data/secret.png"), scene(2).save("data/wanted.png")
     np.save("data/own.npy", random.normal(size=(10, 3)))
     Path("data/people.json").write_text("[[1, 2], [3, 4]]")
-    smisum.embed(album, "data/album.npz")
+    names = sorted(path.name for path in album.iterdir())
+    np.savez("data/other.npz", features=random.random((10, 16)), ids=names)
     first = smisum.select(album, budget=1, include={"indices": [5]})
     Path("data/first.json").write_text(first.to_json())
     keys = {"features": album, "budget": 3, "references": "data/people.json"}
