@@ -211,7 +211,7 @@ def facility_cells(band: Band, picks: Indices) -> VoronoiCells:
         for _ in range(2):
             columns = tile.argmax(axis=1)
             top_two += [columns, tile[rows, columns]]
-            tile[rows, columns] = -1
+            tile[rows, columns] = -np.inf
         return np.column_stack(top_two)
 
     width = max(len(picks) // 2, kernel.pair_cost)

@@ -29,12 +29,12 @@ class WeightedSum(SetFunction):
         return _SumState([(weight, function.start()) for weight, function in self.parts])
 
     def row_bounds(self) -> Floats | None:
+        """The parts' bounds, summed. A part that gives none counts as their mean on every row."""
         each = [(abs(weight), function.row_bounds()) for weight, function in self.parts]
         known = [weight * rows for weight, rows in each if rows is not None]
         if not known:
             return None
         total: Floats = np.sum(known, axis=0)
-        # A part that does not say may need any row.
         return total if len(known) == len(each) else total + (total.mean() or 1)
 
     def proxy_scores(self) -> Floats | None:

@@ -97,8 +97,6 @@ class Case:
         }[self.kind]
         if self.kind == "chances":
             features[2], features[5] = 0, features[1]  # A zero vector and a duplicate.
-        if self.similarity.name == "dot":
-            features /= 3  # No product is below −1. See the test of swap gains.
         if self.similarity.name == "precomputed":
             features = np.vstack([features[: self.size], features[COPIED]]) / 2
         return sparse.csr_array(features) if self.kind == "sparse" else features

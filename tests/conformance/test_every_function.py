@@ -61,7 +61,6 @@ def test_every_optional_hook_has_a_check():
     }
 
 
-@pytest.mark.xfail(strict=True, reason="facility_cells masks the best pick with −1, not −∞")
 def test_swap_gains_count_rows_whose_other_products_are_far_below_zero():
     function = function_of(features=[[2, 0], [-2, 0], [3, 1]], similarity="dot")
     assert function.cells(np.array([0, 1])).swap_gains(1, np.array([2])) == pytest.approx([6])

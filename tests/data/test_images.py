@@ -133,6 +133,16 @@ def test_metadata_is_matched_by_path_and_subfolders_are_a_column(folder):
         smisum.select("photos", metadata={"id": names[:1], "score": [1]}, budget=1)
 
 
+@pytest.mark.parametrize("column", ["id", "ID", "ids", "path"])
+def test_a_folders_result_with_metadata_replays(folder, column):
+    save_scenes(folder / "photos", [0, 1])
+    (folder / "scores.csv").write_text(f"{column},score\nscene-01.png,5\nscene-00.png,1\n")
+    keys = {"function": {"name": "modular", "column": "score"}, "metadata": "scores.csv"}
+    columns = {} if column.lower() == "id" else {"id": column}
+    result = smisum.select("photos", budget=1, columns=columns, **keys)
+    assert smisum.select(spec=result.to_dict()).ids == result.ids == ["scene-01.png"]
+
+
 def test_an_embedded_file_is_refused_once_its_pictures_are_others(photos, folder):
     (photos / "cut.jpg").touch()
     smisum.embed(photos, "photos.npz")

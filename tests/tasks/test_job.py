@@ -89,3 +89,31 @@ def test_jobs_specs_and_kernels_refuse_assignment(similarity):
                     setattr(frozen, field.name, None)
         with pytest.raises(AttributeError, match="immutable"):
             job.spec.budget = 1
+
+
+def test_showing_picks_needs_no_file_that_only_scoring_reads(folder, random):
+    np.save("x.npy", random.random((9, 3))), np.save("own.npy", random.random((9, 2)))
+    Path("people.json").write_text("[[1, 2]]")
+    keys = {"diversity": {"weight": 1, "features": "own.npy"}, "references": "people.json"}
+    result = smisum.select("x.npy", budget=2, **keys)
+    Path("own.npy").unlink(), Path("people.json").unlink()
+    assert smisum.assign(selection=result).weights.sum() == 9
+    assert "2 of 9 items" in smisum.report(result)
+    assert smisum.set_function("x.npy", references="people.json")(range(9)) == pytest.approx(9)
+
+
+def test_a_set_function_outlives_its_table(folder):
+    Path("t.csv").write_text("x,y\n0,1\n5,2\n")
+    function = smisum.set_function("t.csv")
+    Path("t.csv").unlink()
+    assert function([0, 1]) == pytest.approx(2)
+
+
+def test_terms_on_one_file_keep_their_own_columns(folder):
+    Path("own.csv").write_text("p,q\n0,1\n5,2\n3,9\n")
+    part = {"function": "facility_location", "features": "own.csv"}
+    inner = {"function": {"name": "mixture", "parts": [part]}, "columns": {"features": ["p"]}}
+    function = {"name": "mixture", "parts": [part, part | inner]}
+    first, second = smisum.select(np.eye(3), budget=1, function=function).spec["function"]["parts"]
+    assert first["columns"]["features"] == ["p", "q"]
+    assert second["function"]["parts"][0]["columns"]["features"] == ["p"]
