@@ -8,7 +8,7 @@ Whole = Annotated[int, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(ge=1e-30, le=1e30)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e30)]
-Share = Annotated[float, Meta(gt=0, le=1)]
+UpToOne = Annotated[float, Meta(gt=0, le=1)]
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -27,10 +27,11 @@ _SAVED_INDEX = "Unnamed: 0"
 class _Format(NamedTuple):
     """A kind of file, told by its content so that standard input is read like any other."""
 
+    name: str
     reader: str
     """`module:function`, imported on first use. It takes the content, its name and the roles."""
     beginning: bytes
-    """A pattern that the first bytes match."""
+    """A regular expression that the first bytes match."""
     suffixes: tuple[str, ...]
     is_text: bool = False
     """Then the suffix alone is enough. Other content under a binary format's suffix is refused."""
@@ -38,16 +39,17 @@ class _Format(NamedTuple):
 
 
 _FORMATS = (
-    _Format("array_files:read_npy", rb"\x93NUMPY", (".npy",), is_read_in_place=True),
-    _Format("array_files:read_npz", rb"PK\x03\x04", (".npz",)),
-    _Format("typed_tables:read_parquet", rb"(?s)PAR1.*\0", (".parquet",)),
+    _Format("NumPy", "array_files:read_npy", rb"\x93NUMPY", (".npy",), is_read_in_place=True),
+    _Format("NumPy", "array_files:read_npz", rb"PK\x03\x04", (".npz",)),
+    _Format("Parquet", "typed_tables:read_parquet", rb"(?s)PAR1.*\0", (".parquet",)),
     _Format(
+        "JSON Lines",
         "typed_tables:read_json_lines",
         rb'(\xef\xbb\xbf)?\s*\{\s*"',
         (".jsonl", ".ndjson", ".json"),
         is_text=True,
     ),
-    _Format("text_tables:read_table", rb"", (), is_text=True),
+    _Format("a UTF-8 table", "text_tables:read_table", rb"", (), is_text=True),
 )
 """The first that fits a file reads it. Anything else is a delimited table."""
 
@@ -127,6 +129,9 @@ def _format_of(content: Content) -> _Format:
         raise InputError(
             f"{name}: it is not what its suffix says, or it is cut short. Save it again."
         )
+    if fitting is _FORMATS[-1] and b"\0" in content.head:
+        names = listing(dict.fromkeys(kind.name for kind in _FORMATS if not kind.is_text))
+        raise InputError(f"{name}: this is not {names} or {fitting.name}. Save it as one of those.")
     return fitting
 
 

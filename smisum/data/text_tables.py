@@ -24,10 +24,6 @@ _FASTEST_TEXT = pd.ArrowDtype(pyarrow.string())
 
 
 def read_table(content: Content, name: str, roles: Roles) -> Collection:
-    if b"\0" in content.head:
-        raise InputError(
-            f"{name}: this is not NumPy, Parquet or a UTF-8 table. Save it as one of those."
-        )
     try:
         layout = detect_layout(content, name, roles)
         frame = _parse(content, name, layout, roles)

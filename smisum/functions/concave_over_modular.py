@@ -8,7 +8,7 @@ import numpy as np
 
 from smisum.core.arrays import Array, Floats, Indexer, Indices, map_entries
 from smisum.core.points import Points, Subset
-from smisum.core.settings import Share
+from smisum.core.settings import UpToOne
 from smisum.functions.base import COVERAGE, SetFunction, State
 from smisum.functions.ground import FunctionSettings, GroundSet, Weights
 
@@ -17,7 +17,7 @@ class ConcaveOverModularSettings(FunctionSettings, frozen=True, tag="concave_ove
     """Much of every tag or column, with diminishing returns: Σ_c w_c ψ(Σ_a x_ac)."""
 
     concave: Literal["sqrt", "log1p", "power"] = "sqrt"
-    exponent: Share | None = None
+    exponent: UpToOne | None = None
     weights: Weights = None
 
     def __post_init__(self) -> None:

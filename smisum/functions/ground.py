@@ -167,8 +167,9 @@ class FunctionSettings(Choice, frozen=True):
     """A function's parameters. Its tag is its name in a spec, and its docstring is its help."""
 
     uses_similarity: ClassVar[bool] = False
+    """It is built on a kernel, so that strengths apply to it."""
     sums_over_items: ClassVar[bool] = False
-    """It has a Σ_i over the collection, in which the items can have weights."""
+    """It has a Σ_i over the collection, which it weights by `Kernel.weights`."""
     rewards_distance: ClassVar[bool] = False
     """It would favour a zero vector, which is like nothing."""
     answers_query: ClassVar[bool] = False

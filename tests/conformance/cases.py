@@ -155,6 +155,19 @@ class Case:
         return replace(ground, similarity=tiny)
 
 
+def check_settings(case):
+    """Its settings say truly whether it uses the similarity, and whether item weights count."""
+    ground, items = replace(case.ground, similarity=replace(case.ground.similarity)), np.arange(3)
+    plain = build(case.settings, ground, case.ground).value(items)
+    uses_kernel = "unpruned" in vars(ground.similarity)
+    assert uses_kernel == any(x.uses_similarity for x in leaves(case.settings)), "uses_similarity"
+    weighted = replace(ground, item_weights=np.linspace(1.5, 3, case.size))
+    is_weighted = not np.isclose(build(case.settings, weighted, case.ground).value(items), plain)
+    assert is_weighted == any(x.sums_over_items for x in leaves(case.settings)), (
+        "sums_over_items must be set exactly when the sum is weighted by kernel.weights"
+    )
+
+
 def _required(field):
     if field.encode_name in REQUIRED:
         return REQUIRED[field.encode_name]

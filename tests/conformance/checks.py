@@ -52,7 +52,9 @@ def assert_values(function, values, complaint):
 
 def assert_gains(state, values):
     (others, gains), held = gains_of(state, values), frozenset(state.members.tolist())
-    assert are_close(state.gains(others), gains), "gains"
+    # The complement's gains are f's losses, so a fault in either shows in both checks.
+    found = state.gains(others)
+    assert are_close(found, gains), f"gains are off by {found - gains}, and {SLACK:g} is allowed"
     assert are_close(state.gains(others[:1]), gains[:1]), "gains"
     losses = [values[held] - values[held - {item}] for item in state.members.tolist()]
     assert are_close(state.losses(state.members[::-1]), losses[::-1]), "losses"

@@ -51,7 +51,9 @@ def check_restricted(subject):
     part, expected = subject.measure.restricted(subset), subject.defined_by(value, PART.rows)
     chosen = [[0], [2], [1, 3], [0, 1, 2, 3], *([[0, 6], [3, 7, 8]] if subject.is_plain else [])]
     found = [part.value(as_indices(items)) for items in chosen]
-    assert are_close(found, [expected(subset.items[x].tolist()) for x in chosen]), "restricted"
+    assert are_close(found, [expected(subset.items[x].tolist()) for x in chosen]), (
+        "restricted: a sum over the rows must override it, and set sums_over_items"
+    )
     (state := part.start()).add([0])
     gains = [expected([0, row]) - expected([0]) for row in PART.rows[1:].tolist()]
     assert are_close(state.gains(np.arange(1, 4)), gains), "restricted gains"

@@ -13,7 +13,7 @@ from smisum.functions.mixture import Mixture
 from smisum.functions.truncation import Truncation
 from smisum.kernels.features import CosineSettings
 from smisum.kernels.tracking import Estimate
-from tests.conformance.cases import Case, cases
+from tests.conformance.cases import Case, cases, check_settings
 from tests.conformance.checks import CHECKS, check_lazy, check_sequence
 from tests.conformance.hooks import HOOK_CHECKS, check_restricted
 from tests.conformance.subjects import MEASURES, SIZE, Subject
@@ -249,6 +249,30 @@ class RowSumSettings(FunctionSettings, frozen=True, tag="row_sum"):
 def test_a_sum_over_the_rows_may_not_keep_the_default_restriction(measure):
     with pytest.raises(AssertionError, match="restricted"):
         check_restricted(Case(RowSumSettings(), "signed", CosineSettings()).subject(measure))
+
+
+class IgnoresWeights(RowSumSettings, frozen=True):
+    uses_similarity = True
+
+    def build(self, ground):
+        return super().build(replace(ground, item_weights=None))
+
+
+class HidesItsSum(RowSumSettings, frozen=True):
+    uses_similarity, sums_over_items = True, False
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        (RowSumSettings, "uses_similarity"),
+        (IgnoresWeights, "sums_over_items"),
+        (HidesItsSum, "sums_over_items"),
+    ],
+)
+def test_untrue_settings_are_caught(settings, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        check_settings(Case(settings(), "signed", CosineSettings()))
 
 
 @pytest.mark.parametrize("measure", MEASURES)

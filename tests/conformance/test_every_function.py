@@ -8,7 +8,7 @@ import pytest
 
 from smisum.functions.base import SetFunction
 from smisum.spec.terms import AnyFunction
-from tests.conformance.cases import cases
+from tests.conformance.cases import cases, check_settings
 from tests.conformance.checks import CHECKS, check_lazy, check_sequence
 from tests.conformance.hooks import HOOK_CHECKS, check_proxy_scores, check_restricted
 from tests.conformance.subjects import MEASURES
@@ -17,6 +17,11 @@ from tests.engine import function_of
 SET_FUNCTIONS = {name: x for name, x in cases().items() if not x.function.traits.ordered}
 # The first case of each function and variant.
 FIRSTS = {name.rsplit("-", 2)[0]: case for name, case in reversed(SET_FUNCTIONS.items())}
+
+
+@pytest.mark.parametrize("case", cases())
+def test_its_settings_say_what_it_uses(case):
+    check_settings(cases()[case])
 
 
 @pytest.mark.parametrize("measure", MEASURES)
