@@ -1,4 +1,8 @@
-"""How a text table is laid out: its delimiter, decimal mark, header and first row."""
+"""How a text table is laid out: its delimiter, decimal mark, header and first row.
+
+The sniffers of `csv`, CleverCSV and DuckDB each get the delimiter or the header of many such files
+wrong, and none finds the decimal mark. The parsing itself is left to `csv` and pandas.
+"""
 
 import csv
 import re
