@@ -20,7 +20,6 @@ from smisum.core.errors import InputError
 from smisum.core.points import Subset
 from smisum.core.tiles import map_rows
 from smisum.functions.base import State, WrappingState
-from smisum.kernels.features import Cosine
 from smisum.kernels.kernel import Kernel
 
 LARGEST_FACTOR = 12_000
@@ -261,18 +260,18 @@ class Dual:
     With L = BBᵀ and M = ridge·I + B_AᵀB_A, det(L_A + ridge·I) is ridge^(|A| − d)·det M.
     """
 
-    def __init__(self, matrix: RidgedKernel, kernel: Cosine) -> None:
-        self._matrix, self._kernel = matrix, kernel
-        self.width, self.ridge = kernel.points.width, matrix.ridge
+    def __init__(self, matrix: RidgedKernel, width: int) -> None:
+        self._matrix, self._kernel = matrix, matrix.kernel
+        self.width, self.ridge = width, matrix.ridge
 
     @classmethod
     def of(cls, matrix: RidgedKernel) -> "Dual | None":
         """The dual, if the kernel is a product of narrow features and the ridge keeps M stable."""
         kernel = matrix.kernel
-        if not isinstance(kernel, Cosine) or kernel.points.width >= min(kernel.size, _WIDEST):
+        if (width := kernel.feature_count) is None or width >= min(kernel.size, _WIDEST):
             return None
         is_stable = matrix.ridge > _LEAST_RIDGE * matrix.diagonal(np.arange(kernel.size)).max()
-        return cls(matrix, kernel) if is_stable else None
+        return cls(matrix, width) if is_stable else None
 
     def rows(self, items: Indices) -> Floats:
         """These items' rows of B."""

@@ -111,8 +111,11 @@ class Cosine(FeatureKernel):
     def is_blank(self) -> Mask:
         return np.asarray(self.diagonal(np.arange(self.size)) == 0)
 
+    @property
+    def feature_count(self) -> int:
+        return self.points.width
+
     def directions(self, items: Indexer) -> Matrix:
-        """The rows at unit length."""
         return self._transformed(items)
 
     def rough_energies(self, items: Indices, coefficients: Floats) -> Floats | None:

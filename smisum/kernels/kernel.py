@@ -101,6 +101,15 @@ class Kernel(ABC):
         """For each row, whether it is a zero vector, which is not even like itself."""
         return np.zeros(self.size, dtype=bool)
 
+    @property
+    def feature_count(self) -> int | None:
+        """The number of features, if `signed()` is the product of scaled feature rows."""
+        return None
+
+    def directions(self, items: Indexer) -> Matrix:
+        """Those rows at unit length, for a kernel that has a `feature_count`."""
+        raise NotImplementedError
+
     def normalized(self, items: Indices) -> Matrix | None:
         """The items' rows at unit length, if their lengths play no part."""
         return None

@@ -19,9 +19,7 @@ class Continuous(Optimizer, frozen=True, tag="continuous"):
     steps: Count = 20
     samples: Count = 4
 
-    @property
-    def takes_bonuses(self) -> bool:
-        return False
+    takes_bonuses = False
 
     def solve(self, problem: Problem) -> Solution:
         constraints, objective = problem.constraints, problem.objective

@@ -36,12 +36,8 @@ class LocalSearch(Optimizer, frozen=True, tag="local_search"):
     sweeps: Count = 100
 
     @property
-    def needs_bound(self) -> bool:
-        return self.start.needs_bound
-
-    @property
-    def takes_bonuses(self) -> bool:
-        return self.start.takes_bonuses
+    def first(self) -> Optimizer:
+        return self.start
 
     def solve(self, problem: Problem) -> Solution:
         if problem.initial is None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -127,15 +127,15 @@ def best_of(problem: Problem, solutions: Iterable[Solution]) -> Solution:
 class Optimizer(Choice, frozen=True):
     """An algorithm and its parameters. Its tag is its name in a spec."""
 
-    @property
-    def needs_bound(self) -> bool:
-        """Whether it takes a budget or some other constraint to tell it when to stop."""
-        return True
+    needs_bound: ClassVar[bool] = True
+    """It takes a budget or some other constraint to tell it when to stop."""
+    takes_bonuses: ClassVar[bool] = True
+    """It chooses by the largest gain, which a bonus can tip."""
 
     @property
-    def takes_bonuses(self) -> bool:
-        """Whether it chooses by the largest gain, which a bonus can tip."""
-        return True
+    def first(self) -> "Optimizer":
+        """The optimizer that makes the first solution, and of which those two facts count."""
+        return self
 
     def is_incremental(self, problem: Problem) -> bool:
         """Whether the first picks of its solution are its solution for each smaller budget."""

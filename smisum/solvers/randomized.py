@@ -65,9 +65,7 @@ class Stochastic(Optimizer, frozen=True, tag="stochastic"):
 class RandomGreedy(Optimizer, frozen=True, tag="random_greedy"):
     """Take one of the k best candidates at random, k times. Suits non-monotone objectives."""
 
-    @property
-    def takes_bonuses(self) -> bool:
-        return False
+    takes_bonuses = False
 
     def solve(self, problem: Problem) -> Solution:
         traits, steps = problem.objective.traits, self._budget_of(problem)
@@ -108,13 +106,8 @@ def _random_greedy_guarantee(problem: Problem) -> Guarantee | None:
 class DoubleGreedy(Optimizer, frozen=True, tag="double_greedy"):
     """Decide each item once, between a set that grows and one that shrinks. Needs no budget."""
 
-    @property
-    def needs_bound(self) -> bool:
-        return False
-
-    @property
-    def takes_bonuses(self) -> bool:
-        return False
+    needs_bound = False
+    takes_bonuses = False
 
     def solve(self, problem: Problem) -> Solution:
         traits = problem.objective.traits
@@ -168,9 +161,7 @@ def _decide_each(problem: Problem) -> Indices:
 class Random(Optimizer, frozen=True, tag="random"):
     """Take candidates uniformly at random."""
 
-    @property
-    def takes_bonuses(self) -> bool:
-        return False
+    takes_bonuses = False
 
     def solve(self, problem: Problem) -> Solution:
         search = GreedySearch(problem)

@@ -100,13 +100,8 @@ class Softmax(Optimizer, frozen=True, tag="softmax"):
     steps: Count = 100
     shortlist: Count = 1000
 
-    @property
-    def needs_bound(self) -> bool:
-        return False
-
-    @property
-    def takes_bonuses(self) -> bool:
-        return False
+    needs_bound = False
+    takes_bonuses = False
 
     def solve(self, problem: Problem) -> Solution:
         objective = conditional_gain(problem.objective, problem.required)

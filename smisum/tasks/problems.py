@@ -195,7 +195,7 @@ def _bonuses(job: Job) -> Floats | None:
     quality, optimizer = settled_quality(job.spec), job.spec.optimizer
     if quality == NO_QUALITY:
         return None
-    if not optimizer.takes_bonuses:
+    if not optimizer.first.takes_bonuses:
         raise InputError(f"quality: {optimizer.name} would ignore it. Remove it, or use auto.")
     values = job.collection.numbers(quality.column.removeprefix("-"), "quality")
     values = -values if quality.column.startswith("-") else values

@@ -90,7 +90,7 @@ def require_runnable(spec: Spec) -> None:
     is_capped = any(grouping.max is not None for grouping in spec.groups or ())
     is_bounded = is_map or is_capped or spec.budget or spec.until or spec.cost or spec.limits
     is_selecting = spec.resolved_mode not in ("partition", "centroid")
-    if is_selecting and spec.optimizer.needs_bound and not is_bounded:
+    if is_selecting and spec.optimizer.first.needs_bound and not is_bounded:
         raise InputError("budget: say how many items to pick, as in -k 10 or -k 5%.")
 
 

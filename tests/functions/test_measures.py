@@ -1,32 +1,16 @@
 """The measures have the properties that the paper's lemmas, as corrected, state."""
 
-from functools import cache
-
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import smisum
 from tests import instances, reference
+from tests.small_sets import EVERYTHING, SEEDS, SETS, SIZE, SLACK, close, few, measures
 
-SIZE = 8
-SLACK = 1e-9
-EVERYTHING = frozenset(range(SIZE))
-SETS = st.frozensets(st.integers(0, SIZE - 1))
-SEEDS = st.integers(0, 11)
 # Those whose mutual information is submodular: every function of the instances but log-det.
 COVERING_SEEDS = SEEDS.filter(lambda seed: seed % 4 != 3)
-few = settings(max_examples=40)
-
-
-@cache
-def measures(seed):
-    return smisum.set_function(**instances.make(seed, SIZE).keys)
-
-
-def close(expected):
-    return pytest.approx(expected, abs=SLACK)
 
 
 @few

@@ -1,10 +1,8 @@
 """The centroid's submodular minimization is exact."""
 
-from functools import cache
-
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import smisum
@@ -16,22 +14,7 @@ from smisum.kernels.precomputed import Precomputed
 from smisum.solvers.centroid import find_centroid, minimize
 from tests import instances, reference
 from tests.engine import function_of, problem_of
-
-SIZE = 8
-SLACK = 1e-9
-EVERYTHING = frozenset(range(SIZE))
-SETS = st.frozensets(st.integers(0, SIZE - 1))
-SEEDS = st.integers(0, 11)
-few = settings(max_examples=40)
-
-
-@cache
-def measures(seed):
-    return smisum.set_function(**instances.make(seed, SIZE).keys)
-
-
-def close(expected):
-    return pytest.approx(expected, abs=SLACK)
+from tests.small_sets import EVERYTHING, SEEDS, SETS, SIZE, SLACK, close, few, measures
 
 
 @few

@@ -2,23 +2,13 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import smisum
 from smisum import InputError
 from tests import instances, reference
-
-SIZE = 8
-SLACK = 1e-9
-EVERYTHING = frozenset(range(SIZE))
-SETS = st.frozensets(st.integers(0, SIZE - 1))
-SEEDS = st.integers(0, 11)
-few = settings(max_examples=40)
-
-
-def close(expected):
-    return pytest.approx(expected, abs=SLACK)
+from tests.small_sets import EVERYTHING, SEEDS, SETS, SIZE, close, few
 
 
 @few

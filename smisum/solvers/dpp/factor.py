@@ -9,7 +9,6 @@ from smisum.core.arrays import Floats, Indices, dense, squared_norms
 from smisum.core.device import require_memory
 from smisum.core.errors import InputError
 from smisum.core.tiles import map_rows, row_spans, run_all, spans, threaded_blas
-from smisum.kernels.features import Cosine
 from smisum.kernels.kernel import Kernel
 
 LARGEST_DENSE = 10_000
@@ -75,8 +74,8 @@ class Factor:
 
 def factorize(kernel: Kernel, items: Indices, precision: float, ridge: Floats | None) -> Factor:
     """The factor of a kernel plus a diagonal `ridge`, whose data had this relative precision."""
-    if ridge is None and isinstance(kernel, Cosine) and kernel.points.width <= len(items):
-        return _of_features(kernel, items, precision)
+    if ridge is None and (width := kernel.feature_count) and width <= len(items):
+        return _of_features(kernel, width, items, precision)
     precision = _DOUBLE if kernel.is_symmetric else precision  # Computed here, not read.
     if ridge is None and precision == _DOUBLE and len(items) > 2 * _MOST_PIVOTS:
         # A sample shows quickly when the rank is too high for this route.
@@ -95,16 +94,14 @@ def factorize(kernel: Kernel, items: Indices, precision: float, ridge: Floats | 
     return _of_matrix((block + block.T) / 2, precision)
 
 
-def _of_features(kernel: Cosine, items: Indices, precision: float) -> Factor:
-    require_memory(
-        8 * len(items) * kernel.points.width, f"A DPP on {len(items):,} items", "Use fewer features"
-    )
-    rows = np.empty((len(items), kernel.points.width))
+def _of_features(kernel: Kernel, width: int, items: Indices, precision: float) -> Factor:
+    require_memory(8 * len(items) * width, f"A DPP on {len(items):,} items", "Use fewer features")
+    rows = np.empty((len(items), width))
 
     def fill(span: slice) -> None:
         rows[span] = dense(kernel.directions(items[span]))
 
-    run_all(fill, row_spans(len(items), 4 * kernel.points.width))
+    run_all(fill, row_spans(len(items), 4 * width))
     return Factor(rows, np.sqrt(kernel.diagonal(items)), max(4 * precision, 1e-13))
 
 
