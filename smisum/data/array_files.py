@@ -14,7 +14,7 @@ from smisum.core.errors import InputError, damaged, listing
 from smisum.data.collection import Collection
 from smisum.data.columns import LABEL_NAMES, Roles, find_column
 from smisum.data.embedded import FEATURE_FILE_MARK, from_feature_file
-from smisum.data.source import Content
+from smisum.data.source import Content, require_memory_to_read
 
 _NUMERIC_KINDS = "biuf"
 # In bytes. A copy is safe from whatever happens to its file during the run.
@@ -35,7 +35,7 @@ def read_npz(content: Content, name: str, roles: Roles) -> Collection:
         np.load(file, allow_pickle=False) as archive,
     ):
         unpacked = sum(member.file_size for member in archive.zip.infolist())
-        require_memory(2 * unpacked, f"Reading {name}", "Save it as .npy, which is read in place")
+        require_memory_to_read(name, 2 * unpacked)
         if {"format", "shape", "data"} <= set(archive):
             from scipy import sparse
 

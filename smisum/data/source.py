@@ -79,8 +79,7 @@ class Source:
         if self.path is None:
             return sys.stdin.buffer.read()
         try:
-            way_out = "Save it as .npy, which is read in place"
-            require_memory(3 * self.path.stat().st_size, f"Reading {self.name}", way_out)
+            require_memory_to_read(self.name, 3 * self.path.stat().st_size)
             return self.path.read_bytes()
         except FileNotFoundError:
             raise InputError(f"{self.key}: there is no file {self.name}. Check the path.") from None
@@ -113,6 +112,10 @@ def as_source(value: Any, key: str, folder: Path) -> Source:
     if value == STANDARD_INPUT:
         return Source(key)
     return Source(key, path=folder / os.path.expanduser(value))  # noqa: PTH111  (never raises)
+
+
+def require_memory_to_read(name: str, needed: float) -> None:
+    require_memory(needed, f"Reading {name}", "Save it as .npy, which is read in place")
 
 
 def not_utf8(name: str) -> InputError:

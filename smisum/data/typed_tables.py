@@ -13,7 +13,7 @@ from smisum.core.errors import InputError, damaged
 from smisum.data.collection import Collection
 from smisum.data.columns import Roles
 from smisum.data.frames import from_frame
-from smisum.data.source import Content
+from smisum.data.source import Content, require_memory_to_read
 
 # A number in JSON takes a few bytes there, and far more as a Python object.
 _JSON_EXPANSION = 6
@@ -27,7 +27,7 @@ def read_parquet(content: Content, name: str, roles: Roles) -> Collection:
         file = parquet.ParquetFile(content.readable, memory_map=True)
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         cells = sum(x.column(at).num_values for x in groups for at in range(x.num_columns))
-        require_memory(16 * cells, f"Reading {name}", "Save it as .npy, which is read in place")
+        require_memory_to_read(name, 16 * cells)
         # pandas cannot always restore the types that it recorded, so only its index is kept.
         table = file.read()
         frame = table.to_pandas(integer_object_nulls=True, split_blocks=True, ignore_metadata=True)

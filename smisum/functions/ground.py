@@ -14,7 +14,6 @@ from smisum.functions.base import SetFunction
 from smisum.kernels.extended import Strengthened
 from smisum.kernels.kernel import Kernel, Similarity
 from smisum.kernels.precomputed import Precomputed
-from smisum.kernels.walk import relevance_weights
 
 Weights: TypeAlias = list[NonNegative] | dict[str, NonNegative] | None
 
@@ -111,6 +110,8 @@ class GroundSet:
 
     def relevance(self, user: str) -> Floats:
         """How much each row of the collection has to do with the query."""
+        from smisum.kernels.walk import relevance_weights
+
         query = self.query(user)
         if not (breadth := self.strengths.get("query", 1)):
             raise InputError(f"query.strength: at 0, nothing is relevant to {user}. Raise it.")

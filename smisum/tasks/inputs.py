@@ -14,7 +14,8 @@ from smisum.data.collection import Collection
 from smisum.data.columns import Columns, Roles, folded
 from smisum.data.embedded import MEDIA_NAMES, with_originals
 from smisum.data.medium import EmbedOptions
-from smisum.data.reading import ids_of_outside, read_collection, read_outside
+from smisum.data.outside import ids_of_outside, read_outside
+from smisum.data.reading import read_collection
 from smisum.data.source import Source
 from smisum.spec.item_sets import Items, Private, Rows
 from smisum.spec.schema import Spec

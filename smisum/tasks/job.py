@@ -40,7 +40,6 @@ class Job:
     privacy: Privacy
     unpickable: Mapping[str, Indices]
     """The rows that may not be picked, by the reason."""
-    budget: int | None
     summary_size: int | None
     """The budget, or else the size of the summary that is being scored."""
     typical_size: int
@@ -52,6 +51,10 @@ class Job:
     @property
     def collection(self) -> Collection:
         return self.inputs.collection
+
+    @property
+    def budget(self) -> int | None:
+        return self.spec.budget_for(len(self.collection))
 
     @property
     def function(self) -> AnyFunction:
@@ -169,8 +172,7 @@ def resolve(spec: Spec, inputs: Inputs, summary_size: int | None = None) -> Job:
     if inputs.unknown_name is not None:
         raise inputs.unknown_name.with_suggestion(privacy.is_barred)
 
-    budget = spec.budget_for(len(collection))
-    summary_size = budget or summary_size
+    summary_size = spec.budget_for(len(collection)) or summary_size
     typical_size = summary_size or _guessed_size(spec, inputs)
     strengths = _strengths(spec, function, inputs, typical_size)
     sets = {key: inputs.members(key) for key in ("query", "private", "given", *spec.named_sets)}
@@ -184,7 +186,6 @@ def resolve(spec: Spec, inputs: Inputs, summary_size: int | None = None) -> Job:
         view=steered,
         privacy=privacy,
         unpickable=_unpickable(spec, inputs, privacy, view),
-        budget=budget,
         summary_size=summary_size,
         typical_size=typical_size,
         item_weights=item_weights,

@@ -17,7 +17,7 @@ from smisum.core.errors import InputError, counted
 from smisum.data.collection import Collection
 from smisum.data.columns import comparable, folded
 from smisum.data.medium import Medium
-from smisum.data.reading import ids_of_outside
+from smisum.data.outside import ids_of_outside
 from smisum.spec.item_sets import Items, Private, Rows
 from smisum.spec.load import to_plain
 from smisum.spec.schema import Spec

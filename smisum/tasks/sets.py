@@ -18,7 +18,7 @@ from smisum.data.collection import Collection
 from smisum.data.columns import as_text, comparable, find_column, folded
 from smisum.data.embedded import medium_of
 from smisum.data.folders import Files
-from smisum.data.reading import read_outside, tagged_item
+from smisum.data.outside import read_outside, tagged_item
 from smisum.data.source import IN_MEMORY, STANDARD_INPUT, Source
 from smisum.spec.item_sets import Given, Items, Rows
 from smisum.spec.load import load_spec
