@@ -9,7 +9,15 @@ import numpy as np
 from smisum.core.arrays import Array, Floats, Indices, Matrix, as_indices
 from smisum.core.errors import InputError
 from smisum.core.points import NamedFeatures
-from smisum.data.columns import LABEL_NAMES, Tags, as_text, comparable, find_column, require_column
+from smisum.data.columns import (
+    LABEL_NAMES,
+    Kind,
+    Tags,
+    as_text,
+    comparable,
+    find_column,
+    require_column,
+)
 from smisum.data.folders import Files
 from smisum.data.medium import Medium, Provenance
 from smisum.data.source import Source
@@ -24,6 +32,14 @@ class Collection:
     features: Matrix
     """Items × features, as they were given."""
     feature_names: list[str] | None = None
+    kind: Kind | None = None
+    """What a table holds. None for an array, or for a medium's features."""
+    categories: Sequence[Sequence[str] | None] | None = None
+    """For records that are not all complete numbers: each feature's values, or None for a number.
+
+    A feature is then in float64: a number, 0 or 1, a date in seconds, or the position of a value
+    in its list. A gap is NaN. An outside item's value that is not in the list has its length.
+    """
     vector_column: str | None = None
     """The one column of a table that holds all the features."""
     has_header: bool = True

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,9 @@ _TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+$")
 _MOST_DENSE_CELLS = 1 << 22
 _QUOTED = "'[^']*'|\"[^\"]*\""
 _WRITTEN_LIST = re.compile(rf"\[(?:(?:{_QUOTED})[,\s]*)*\]")
+
+
+Kind: TypeAlias = Literal["embeddings", "records", "text"]
 
 
 class Columns(Settings, frozen=True):
