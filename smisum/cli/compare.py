@@ -32,6 +32,11 @@ def compare(
     model: options.Model = None,
     similarity: options.Similarity = None,
     scale: options.Scale = None,
+    columns: options.Columns = None,
+    kind: options.Kind = None,
+    text: options.Text = None,
+    ignore: options.Ignore = None,
+    encoding: options.Encoding = None,
     seed: options.Seed = None,
 ) -> None:
     """Rank a spec's runs and grid side by side, against random summaries."""

@@ -20,7 +20,8 @@ smisum embed photos --model facebook/dinov2-small -o photos.npz
 def embed(
     context: typer.Context,
     features: Annotated[
-        str, typer.Argument(metavar="FOLDER", help="Images, in any subfolders.", show_default=False)
+        list[str],
+        typer.Argument(metavar="FOLDER...", help="Images, in any subfolders.", show_default=False),
     ],
     output: Annotated[
         Path,

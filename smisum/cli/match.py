@@ -17,7 +17,12 @@ smisum match ours.csv theirs.csv -k 20 --set match.likeness=20 -o pairs.csv
 
 def match(
     context: typer.Context,
-    features: options.Features = None,
+    features: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="FEATURES", help="A folder, a feature file or a pattern.", show_default=False
+        ),
+    ] = None,
     second: Annotated[
         str | None, typer.Argument(metavar="OTHERS", help="Likewise.", show_default=False)
     ] = None,
@@ -30,6 +35,11 @@ def match(
     model: options.Model = None,
     similarity: options.Similarity = None,
     scale: options.Scale = None,
+    columns: options.Columns = None,
+    kind: options.Kind = None,
+    text: options.Text = None,
+    ignore: options.Ignore = None,
+    encoding: options.Encoding = None,
     optimizer: options.Optimizer = None,
     seed: options.Seed = None,
 ) -> None:

@@ -1,6 +1,7 @@
 """`smisum measure`."""
 
 import os
+from itertools import takewhile
 from typing import Annotated
 
 import typer
@@ -37,14 +38,23 @@ def measure(
     model: options.Model = None,
     similarity: options.Similarity = None,
     scale: options.Scale = None,
+    columns: options.Columns = None,
+    kind: options.Kind = None,
+    text: options.Text = None,
+    ignore: options.Ignore = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Compute information measures of named sets of items."""
     from smisum.tasks.measuring import Measures, looks_like_expression, parse_expression
     from smisum.tasks.results import pretty_json
 
-    first = arguments[0]
-    has_features = not looks_like_expression(first) or os.path.exists(first)  # noqa: PTH110
-    features, expressions = (first, arguments[1:]) if has_features else (None, arguments)
+    def is_path(text: str) -> bool:
+        return not looks_like_expression(text) or os.path.exists(text)  # noqa: PTH110
+
+    # After the first, only what exists is a shard, so that a mistyped expression is called one.
+    features = arguments[:1] if is_path(arguments[0]) else []
+    features += takewhile(os.path.exists, arguments[1:] if features else [])
+    expressions = arguments[len(features) :]
     if not expressions:
         raise InputError("Give at least one expression, such as 'I(A;B)'.")
     for expression in expressions:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,6 +28,7 @@ _TOPICS = {
     "similarity": "similarities",
 }
 _CONSTRAINTS = "Constraints"
+_TABLES = "Tables"
 
 _SELECTORS = {"id": "ids", "ids": "ids", "index": "indices", "indices": "indices", "tags": "tags"}
 _SET_FLAGS = ("query", "private", "given", "include", "exclude", "initial")
@@ -59,10 +60,10 @@ def _completer(topic: str) -> Callable[[str], list[str]]:
 _Values = list[str] | None
 
 Features = Annotated[
-    str | None,
+    _Values,
     typer.Argument(
-        metavar="FEATURES",
-        help="A folder of images, or a feature file with a row an item; - for standard input.",
+        metavar="FEATURES...",
+        help="A table, an array or a folder of images; several, as shards; - for standard input.",
         show_default=False,
     ),
 ]
@@ -75,6 +76,12 @@ Output = Annotated[
 ]
 Budget = Annotated[_Values, _key("budget", "N", None, "How many items, as in 10 or 5%.", "-k")]
 Metadata = Annotated[_Values, _key("metadata", "FILE", None, "A table of ids, labels and so on.")]
+Order = Annotated[_Values, _key("order", "NAME", None, "List the picks by gain, index or time.")]
+Columns = Annotated[_Values, _key("columns", "YAML", _TABLES, "{id: NAME, features: [A, B], ...}")]
+Kind = Annotated[_Values, _key("kind", "NAME", _TABLES, "embeddings, records or text.")]
+Text = Annotated[_Values, _key("text", "COLUMN", _TABLES, "Compare the rows by this text.")]
+Ignore = Annotated[_Values, _key("ignore", "COLUMN", _TABLES, "Not a feature. May be repeated.")]
+Encoding = Annotated[_Values, _key("encoding", "NAME", _TABLES, "Of text files; utf-8 by default.")]
 References = Annotated[_Values, _key("references", "FILE", None, "JSON summaries, for VROUGE.")]
 Images = Annotated[
     _Values, _key("images", "DIR", None, "The pictures, if the ids are paths in it.")
@@ -86,9 +93,9 @@ Function = Annotated[
     _Values, _key("function", "NAME", _METHOD, "facility_location, log_det, ...: see smisum list.")
 ]
 Similarity = Annotated[
-    _Values, _key("similarity", "NAME", _METHOD, "cosine, rbf, dot, knn or precomputed.")
+    _Values, _key("similarity", "NAME", _METHOD, "cosine, rbf, dot, knn, precomputed or distances.")
 ]
-Scale = Annotated[_Values, _key("scale", "NAME", _METHOD, "auto, none, center or standard.")]
+Scale = Annotated[_Values, _key("scale", "NAME", _METHOD, "auto, none, center, standard or rank.")]
 Mode = Annotated[
     _Values, _key("mode", "NAME", _METHOD, "generic, complement, smimax, nsmimax, scsk, ...")
 ]
@@ -205,14 +212,18 @@ def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
     """The spec's overrides: the flags that are named after its keys, and then each `--set`."""
     from smisum.spec.schema import NESTED_KEYS, Spec
 
-    found = [] if parameters.get("features") is None else [("features", parameters["features"])]
+    found: list[tuple[str, Any]] = []
     for key in (*Spec.__struct_fields__, *NESTED_KEYS):
         if parameters.get(key) is True:
             found.append((key, "true"))
+        elif key in ("features", "metadata") and (paths := parameters.get(key)):
+            found.append((key, _shards(paths, key)))
+        elif key == "ignore" and (names := parameters.get(key)):
+            found.append((NESTED_KEYS[key], [*names]))
         elif key in _SET_FLAGS and (texts := parameters.get(key)):
             sets = [_item_set(text, f"--{key}") for text in texts]
             found.append((key, sets[0] if len(sets) == 1 else {"union": sets}))
-        elif key != "features":
+        else:
             values = (_value(text, f"--{key}") for text in parameters.get(key) or ())
             found += [(NESTED_KEYS.get(key, key), value) for value in values]
     for assignment in parameters.get("settings") or ():
@@ -223,6 +234,15 @@ def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
     if repeated := [key for key, count in Counter(key for key, _ in found).items() if count > 1]:
         raise InputError(f"{repeated[0]} is given more than once. Keep one, and list values in it.")
     return found
+
+
+def _shards(paths: str | Sequence[str], key: str) -> Any:
+    if isinstance(paths, str) or len(paths) == 1:
+        path = paths if isinstance(paths, str) else paths[0]
+        return path if key == "features" or os.path.exists(path) else _value(path, f"--{key}")  # noqa: PTH110
+    if "-" in paths:
+        raise InputError(f"{key}: standard input cannot be one of several shards. Give files.")
+    return [*map(Path, paths)]
 
 
 def _is_yaml(text: str) -> bool:

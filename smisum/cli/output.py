@@ -13,7 +13,7 @@ from smisum.reports.escaping import for_terminal
 if TYPE_CHECKING:
     from smisum.data.source import Source
 
-Render = Callable[[str, bool], str]
+Render = Callable[[str, bool], str | bytes]
 """The result in a format, for a terminal or not."""
 _PATIENCE_SECONDS = 1.0
 _REFRESH_SECONDS = 0.1
@@ -22,12 +22,12 @@ _REFRESH_SECONDS = 0.1
 class Rendered(NamedTuple):
     """A command's output, ready to be written."""
 
-    shown: str
-    files: Mapping[Path, str]
+    shown: bytes
+    files: Mapping[Path, str | bytes]
 
     def deliver(self, notes: Iterable[str] = ()) -> None:
         write_whole(self.files)
-        unwritten = memoryview(self.shown.encode(errors="surrogateescape"))
+        unwritten = memoryview(self.shown)
         while unwritten:  # An unbuffered stream may take only a part.
             unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
         sys.stdout.flush()
@@ -68,7 +68,6 @@ class Destination:
         return {self._file_format, self._shown_format}
 
     def check(self, inputs: Iterable["Source"]) -> None:
-
         check_outputs([path for path in (self._path, self._beside) if path], inputs)
 
     def rendered(self, render: Render, beside: str | None = None) -> Rendered:
@@ -76,8 +75,12 @@ class Destination:
         on_terminal = sys.stdout.isatty()
         shown = "" if self._shown_format is None else render(self._shown_format, on_terminal)
         if on_terminal and self._shown_format != "table":
-            shown = for_terminal(shown, keep_layout=True)
-        files = {} if self._beside is None or beside is None else {self._beside: beside}
+            text = shown if isinstance(shown, str) else shown.decode(errors="replace")
+            shown = for_terminal(text, keep_layout=True)
+        shown = shown if isinstance(shown, bytes) else shown.encode(errors="surrogateescape")
+        files: dict[Path, str | bytes] = (
+            {} if self._beside is None or beside is None else {self._beside: beside}
+        )
         if self._path is not None and self._file_format is not None:
             files[self._path] = render(self._file_format, False)
         return Rendered(shown, files)

@@ -35,6 +35,11 @@ def sample(
     model: options.Model = None,
     similarity: options.Similarity = None,
     scale: options.Scale = None,
+    columns: options.Columns = None,
+    kind: options.Kind = None,
+    text: options.Text = None,
+    ignore: options.Ignore = None,
+    encoding: options.Encoding = None,
     seed: options.Seed = None,
 ) -> None:
     """Draw random, varied sets from a determinantal point process; with -k, of that size."""

@@ -17,7 +17,7 @@ smisum select photos -k 12 -o report.html
 
 smisum select photos.npz -k 5% --query label=dog --private id=passport.jpg -o dogs.json
 
-smisum select people.csv -k 100 --format rows > sample.csv
+smisum select people.csv -k 100 --function herding -o sample.parquet
 
 smisum select people.csv --partition 5 -o shards.csv
 """
@@ -26,7 +26,11 @@ _SUFFIXES = {
     ".json": ("json",),
     ".html": ("html",),
     ".csv": ("csv", "rows"),
-    ".txt": ("ids", "indices", "rows", "table", "csv", "json"),
+    ".parquet": ("parquet",),
+    ".jsonl": ("jsonl", "rows", "json"),
+    ".npy": ("npy",),
+    ".npz": ("npz",),
+    ".txt": ("ids", "indices", "rows", "table", "csv", "json", "jsonl"),
 }
 
 
@@ -37,6 +41,7 @@ class Format(StrEnum):
     JSON = "json"
     CSV = "csv"
     ROWS = "rows"
+    JSONL = "jsonl"
     HTML = "html"
 
 
@@ -45,6 +50,7 @@ def select(
     features: options.Features = None,
     budget: options.Budget = None,
     partition: options.Partition = None,
+    order: options.Order = None,
     config: options.Config = None,
     metadata: options.Metadata = None,
     images: options.Images = None,
@@ -80,6 +86,11 @@ def select(
     model: options.Model = None,
     similarity: options.Similarity = None,
     scale: options.Scale = None,
+    columns: options.Columns = None,
+    kind: options.Kind = None,
+    text: options.Text = None,
+    ignore: options.Ignore = None,
+    encoding: options.Encoding = None,
     mode: options.Mode = None,
     diversity: options.Diversity = None,
     item_weight: options.ItemWeight = None,
@@ -105,14 +116,15 @@ def select(
     if assignments is not None and spec.partition is not None:
         raise InputError("--assignments: a partition has no picks. Use -o FILE.csv for its blocks.")
     with ProgressBar("Reading") as progress, open_job(spec, progress) as job:
-        if "rows" in destination.formats:
-            formats.check_rows_format(spec, job.collection)
+        if destination.formats & formats.ROW_FORMATS:
+            formats.check_rows_format(job)
         if copy_to is not None:
             formats.check_copying(job.collection, copy_to, has_blocks=spec.partition is not None)
         result = run_selection(job, progress.begin("Picking"), raw)
+        notes, ending = [*result.notes], "\0" if print0 else "\n"
         rendered = destination.rendered(
-            partial(formats.render_result, result, job, ending="\0" if print0 else "\n"),
+            partial(formats.render_result, result, job, ending=ending, notes=notes),
             beside=None if assignments is None else formats.assignments_csv(result, job),
         )
     copied = [] if copy_to is None else formats.copy_picks(result, job.collection, copy_to)
-    rendered.deliver([*result.notes, *copied])
+    rendered.deliver([*notes, *copied])

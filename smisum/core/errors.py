@@ -11,6 +11,17 @@ def damaged(name: str) -> InputError:
     return InputError(f"{name}: the file is cut short or damaged. Save it again.")
 
 
+def joined_end_to_end(name: str) -> InputError:
+    return InputError(
+        f"{name}: it holds several files or arrays joined end to end. Save them as one, or apart "
+        "as shards."
+    )
+
+
+def needs_extra(what: str, library: str, extra: str) -> InputError:
+    return InputError(f"{what} needs {library}. Install smisum's `{extra}` extra.")
+
+
 def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
     """The sentence that follows "unknown name": the nearest known name, or else the choices."""
     from difflib import get_close_matches

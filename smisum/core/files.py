@@ -21,7 +21,9 @@ class Input(Protocol):
     """Something that a run reads, and that no output may replace."""
 
     key: str
-    path: Path | None
+
+    @property
+    def paths(self) -> list[Path]: ...
 
     @property
     def is_standard_input(self) -> bool: ...
@@ -31,8 +33,10 @@ def check_outputs(paths: Sequence[Path], inputs: Iterable[Input]) -> None:
     """Find out before the long work whether the results can be written, and safely."""
     if len({os.path.realpath(path) for path in paths}) < len(paths):
         raise InputError(f"{paths[0]}: two outputs would go to this file. Give each its own.")
-    places = ((_STANDARD_INPUT if x.is_standard_input else x.path, x.key) for x in inputs)
-    files = [(path, key) for path, key in places if path and path.is_file()]
+    places = (
+        (y, x.key) for x in inputs for y in ([_STANDARD_INPUT] if x.is_standard_input else x.paths)
+    )
+    files = [(path, key) for path, key in places if path.is_file()]
     read = {_identity(path): key for path, key in files}
     for path in paths:
         if path.is_file() and (key := read.get(_identity(path))):

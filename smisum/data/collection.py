@@ -1,8 +1,10 @@
 """A collection of items."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from smisum.core.points import NamedFeatures
 from smisum.data.columns import (
     LABEL_NAMES,
     Kind,
+    Roles,
     Tags,
     as_text,
     comparable,
@@ -20,7 +23,46 @@ from smisum.data.columns import (
 )
 from smisum.data.folders import Files
 from smisum.data.medium import Medium, Provenance
-from smisum.data.source import Source
+from smisum.data.source import Source, stamp_of
+
+
+if TYPE_CHECKING:
+    from smisum.data.tables import Lines, Table
+
+
+class Encoder(Protocol):
+    """Makes the items of a table, with features like those of the first table that it saw."""
+
+    @property
+    def columns(self) -> Mapping[str, str]:
+        """What each feature column holds."""
+
+    def collection(self, table: "Table", roles: Roles, columns: Sequence[str]) -> "Collection": ...
+
+
+class Metadata(Mapping[str, Array]):
+    """Columns that are read when they are first used, since most never are."""
+
+    def __init__(self, loaders: Mapping[str, Callable[[], Array]]) -> None:
+        self._loaders, self._loaded = loaders, dict[str, Array]()
+
+    @classmethod
+    def union(cls, *parts: Mapping[str, Array]) -> "Metadata":
+        return cls({name: partial(part.__getitem__, name) for part in parts for name in part})
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._loaded:
+            self._loaded[name] = self._loaders[name]()
+        return self._loaded[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._loaders
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._loaders)
+
+    def __len__(self) -> int:
+        return len(self._loaders)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,17 +82,18 @@ class Collection:
     A feature is then in float64: a number, 0 or 1, a date in seconds, or the position of a value
     in its list. A gap is NaN. An outside item's value that is not in the list has its length.
     """
-    vector_column: str | None = None
-    """The one column of a table that holds all the features."""
+    encoder: Encoder | None = None
+    """What made a table's features, and makes those of outside items."""
     has_header: bool = True
     """False for a table whose column names are only their positions."""
-    metadata: dict[str, Array] = field(default_factory=dict)
-    """Every column that is not a feature, the ids and tags included."""
+    metadata: Mapping[str, Array] = field(default_factory=dict)
+    """Every column that the features do not hold as it is, the ids and tags included."""
     id_column: str | None = None
     tags_column: str | None = None
     features_are_tags: bool = False
-    lines: Callable[[Sequence[int]], str] | None = None
-    """For a text table: its header and the given rows, as they were written."""
+    lines: "Lines | None" = None
+    tables: Sequence[Callable[[Indices], Any]] = ()
+    """Each takes rows of a table that the items came from, with all its columns, in Arrow."""
     medium: Medium | None = None
     """The originals, if the items are of a medium."""
     provenance: Provenance | None = None
@@ -62,8 +105,8 @@ class Collection:
     notes: tuple[str, ...] = ()
     """They name no item."""
     source: Source | None = None
-    stamp: str | None = None
-    """Of a file that is read again as the run goes on."""
+    stamps: tuple[Sequence[Path], str] = (), ""
+    """The files that are read again as the run goes on, and their stamp at first."""
 
     def __len__(self) -> int:
         return int(self.features.shape[0])
@@ -98,7 +141,7 @@ class Collection:
 
     @property
     def feature_columns(self) -> list[str] | None:
-        return self.feature_names if self.vector_column is None else [self.vector_column]
+        return self.feature_names if self.encoder is None else [*self.encoder.columns]
 
     @property
     def label_column(self) -> str | None:
@@ -110,7 +153,7 @@ class Collection:
         return [*(f"Skipped {name}: {why}." for name, why in self.failures.items()), *self.notes]
 
     def require_unchanged(self) -> None:
-        if self.stamp is not None and self.source is not None and self.stamp != self.source.stamp():
+        if stamp_of(self.stamps[0]) != self.stamps[1]:
             raise InputError(f"{self.name}: it changed during the run. Run again once it is saved.")
 
     def row_of(self, name: str) -> int | None:

@@ -29,6 +29,15 @@ class Columns(Settings, frozen=True):
     """An empty list says that the tags are the features."""
     tags: str | None = None
     header: bool | None = None
+    kind: Kind | None = None
+    text: str | None = None
+    ignore: list[str] | None = None
+    sheet: str | None = None
+    array: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.text is not None and (self.features is not None or self.kind not in (None, "text")):
+            raise ValueError("text is all the features, so remove features and kind")
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,9 @@ class Roles:
     """Columns that the spec uses for something else."""
     has_features: bool = True
     """False for a metadata file."""
+    is_matrix: bool = False
+    """Whether the columns are the items again, as in a matrix of similarities."""
+    encoding: str | None = None
 
     @property
     def id(self) -> str:
@@ -52,7 +64,7 @@ class Roles:
     def never_features(self) -> set[str]:
         """The case-folded names of the columns that are never features."""
         names = ("id", self.id, self.tags, *LABEL_NAMES, *self.reserved)
-        return {name.casefold() for name in names}
+        return {name.casefold() for name in (*names, *(self.columns.ignore or ()))}
 
     def text_columns(self, names: Iterable[str]) -> list[str]:
         """The columns to keep exactly as typed, so that `007` stays `007`."""
@@ -61,7 +73,7 @@ class Roles:
         if self.columns.features is not None:
             wanted = {name.casefold() for name in self.columns.features}
             return [name for name in names if name.casefold() not in wanted]
-        never = self.never_features()
+        never = self.never_features() | {(self.columns.text or "").casefold()} - {""}
         return [name for name in names if name.casefold() in never]
 
 

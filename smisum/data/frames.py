@@ -1,245 +1,143 @@
-"""A DataFrame as a collection: which columns are features, and which are metadata."""
+"""Python's own kinds of table: data frames, lists of records or of texts, and mappings."""
 
-import re
-from collections import Counter
+import json
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from numbers import Number
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_numeric_dtype
+import pyarrow as pa
 
-from smisum.core.arrays import Array
+from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
-from smisum.core.tiles import run_all, spans
-from smisum.data.collection import Collection
-from smisum.data.columns import Roles, find_column, require_column
+from smisum.data.array_files import as_array
+from smisum.data.columns import Roles
+from smisum.data.tables import Column, Table
 
-_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
-_INDEX_NAMES = ("index", "level_0")
-# Also as people dress numbers up: $5, 12%, 1,234.5 and 1 234,5.
-_NUMBER_LIKE = r"[-+−]?[$€£]?[-+]?(\d{1,3}([ ,.'\xa0]\d{3})+|\d*)([.,]\d+)?([eE][-+]?\d+)? ?[%€]?"
-_PLAIN_NUMBER = r"-?(0|[1-9]\d*)(\.\d+)?"
-_MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a")
-_WORDS_FOR_NUMBERS = {"true": 1, "false": 0, "inf": np.inf, "-inf": -np.inf}
-_ROWS_A_TILE = 2048
-_JUDGED_CELLS = 1000
-_SHORTEST_UNNAMED_INDEX = 5
-# As a list or a NumPy array comes out when pandas saves it in a CSV file.
-_WRITTEN = re.compile(r"\s*\[[\[\s]*(np\.\w+\(|nan,|[-+]?(\d*\.\d*|\d+[,\se]))[^\"']*\]\s*")
-_PUNCTUATION = re.compile(r"np\.\w+\(|[][(),]")
-_JUDGED_VECTORS = 100
+_FAILURES = pa.ArrowException, OverflowError, ValueError, TypeError
 
 
-def from_frame(
-    frame: pd.DataFrame, name: str, roles: Roles, *, has_header: bool = True, is_typed: bool = False
-) -> Collection:
-    """A DataFrame as a collection. With `is_typed`, text stays text even if it spells a number."""
-    frame, indexes = _with_text_names(frame, name)
-    notes = []
-    if not has_header and roles.columns.features is None and _starts_with_row_numbers(frame):
-        indexes.append(frame.columns[0])
-        notes.append(f"The first column of {name} counts the rows, so it is not a feature.")
-    # Where every number is in quotes, the quotes say nothing.
-    features = _feature_columns(frame, name, roles, indexes, is_typed) or _feature_columns(
-        frame, name, roles, indexes, is_typed=False
+def from_python(data: Any, name: str, roles: Roles) -> Table:
+    if hasattr(data, "iloc"):
+        return _from_pandas(data if data.ndim == 2 else data.to_frame(), name)
+    if isinstance(data, Mapping):
+        return from_mapping(data, name, roles)
+    if hasattr(data, "with_format"):  # Hugging Face's datasets
+        if not hasattr(data, "__len__"):
+            raise InputError(f"{name}: a streamed dataset has no rows to pick. Load it whole.")
+        data = data.with_format("arrow")[:]
+    data = data.collect() if hasattr(data, "collect_schema") and hasattr(data, "collect") else data
+    if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        is_table = hasattr(data, "schema")
+        column = getattr(data, "name", None) or "0"
+        return Table.of(pa.table(data if is_table else {column: pa.chunked_array(data)}), name)
+    if getattr(getattr(data, "dtype", None), "names", None):
+        return from_columns({column: data[column] for column in data.dtype.names}, name)
+    return from_rows(list(data), name)
+
+
+def from_matrix(matrix: Any, name: str) -> Table:
+    """A table whose columns have no names."""
+    return replace(from_columns(dict(enumerate(matrix.T)), name), has_header=False)
+
+
+def from_rows(rows: Sequence[Any], name: str) -> Table:
+    """A table of records, of texts or of vectors."""
+    if rows and all(isinstance(row, str) for row in rows):
+        return from_columns({"text": rows}, name)
+    if rows and all(isinstance(row, list) for row in rows):
+        return from_columns({"vector": rows}, name)
+    if odd := [at for at, row in enumerate(rows) if not isinstance(row, dict)]:
+        raise InputError(f"{name}: row {odd[0]} is not an object. Give one object for each item.")
+    keys: dict[Any, Any] = {}
+    for row in rows:
+        keys.update(row)
+    require_memory(24 * len(rows) * len(keys), f"{name}, with {len(keys):,} keys,", "Use a matrix")
+    return from_columns({key: [row.get(key) for row in rows] for key in keys}, name)
+
+
+def from_mapping(mapping: Mapping[Any, Any], name: str, roles: Roles) -> Table:
+    """A table of names with their vectors, texts or records; or else of columns."""
+    names, values = [*map(str, mapping)], [*mapping.values()]
+    if any(hasattr(value, "with_format") for value in values):
+        raise InputError(f"{name}: it has the splits {listing(names)}. Pass one of them.")
+    if values and all(isinstance(value, dict) for value in values):
+        if all(str(key).isdecimal() for value in values for key in value):  # As pandas writes it.
+            rows = dict.fromkeys(key for value in values for key in value)
+            return from_columns({x: [*map(y.get, rows)] for x, y in mapping.items()}, name)
+        return from_rows([{"id": x} | y for x, y in zip(names, values, strict=True)], name)
+    if values and all(isinstance(value, str) for value in values):
+        return from_columns({"id": names, "text": values}, name)
+    told = {column.casefold() for column in roles.columns.features or ()} | roles.never_features()
+    if told.isdisjoint(map(str.casefold, names)) and all(map(_is_vector, values)):
+        return from_columns({"id": names, "vector": values}, name)
+    with suppress(TypeError):
+        if len({*map(len, values)}) == 1 and not any(isinstance(x, str) for x in values):
+            return from_columns(mapping, name)
+    raise InputError(f"{name}: give a vector for each name, or columns that are all of one length.")
+
+
+def _is_vector(value: Any) -> bool:
+    if hasattr(value, "iloc") or isinstance(value, str):
+        return False
+    if isinstance(value, list | tuple):
+        return len(value) > 0 and all(isinstance(entry, Number) for entry in value[:8])
+    vector = as_array(value)
+    return (
+        isinstance(vector, np.ndarray)
+        and vector.dtype.kind in "biuf"
+        and vector.squeeze().ndim == 1
     )
-    vector = _vector_column(frame, name, roles, features)
-    features = features if vector is None else [vector]
-    chosen = set(features)
-    metadata = {column: _values(frame[column]) for column in frame.columns if column not in chosen}
-    # A saved index of names is the nearest thing to ids.
-    named_rows = frame.columns[0] in indexes and _holds_names(frame.iloc[:, 0])
-    matrix = _matrix(frame[features], name) if vector is None else stacked(frame[vector], name)
-    _refuse_totals(matrix, metadata, name)
-    has_ids = find_column(roles.id, metadata) is not None
-    return Collection(
-        name=name,
-        features=matrix,
-        feature_names=features if vector is None else None,
-        vector_column=vector,
-        has_header=has_header,
-        metadata=metadata,
-        id_column=frame.columns[0] if named_rows and not has_ids else None,
-        notes=tuple(notes),
-    )
 
 
-def _with_text_names(frame: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
-    """The frame with any meaningful index as columns; and the columns that are an index."""
-    names = [str(column).strip() for column in frame.columns]
+def _from_pandas(frame: Any, name: str) -> Table:
+    """The frame, with any meaningful index as its first columns."""
+    names = [str(column) for column in frame.columns]
     levels = ["" if level is None else str(level) for level in frame.index.names]
-    if (any(levels) or not is_numeric_dtype(frame.index)) and not {*levels} & {*names} - {""}:
-        names = [*levels, *names]
-        frame = frame.reset_index(allow_duplicates=True)
-    else:
-        levels = []
-    if not names or frame.empty:
-        raise InputError(f"{name}: the table is empty. Give one row for each item.")
-    names = [
-        f"Unnamed: {at}" if _UNNAMED.fullmatch(column) else column
-        for at, column in enumerate(names)
-    ]
-    if repeated := [column for column, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{name}: two columns are called {repeated[0]!r}. Rename one.")
-    indexes = [
-        column for at, column in enumerate(names) if at < len(levels) or _UNNAMED.fullmatch(column)
-    ]
-    return frame.set_axis(names, axis=1), indexes
+    is_numbered = not any(levels) and frame.index.dtype.kind in "biuf"
+    levels = [] if is_numbered or {*levels} & {*names} - {""} else levels
+    index = (frame.index.get_level_values(at) for at in range(len(levels)))
+    columns = [_column(cells)[0] for cells in (*index, *(cells for _, cells in frame.items()))]
+    table = Table.of(pa.Table.from_arrays(columns, [*levels, *names]), name, levels)
+    return replace(table, untyped=frozenset(table.names))
 
 
-def _starts_with_row_numbers(frame: pd.DataFrame) -> bool:
-    first = frame.iloc[:, 0]
-    large = len(frame) >= _SHORTEST_UNNAMED_INDEX and frame.shape[1] > 1
-    return large and first.dtype.kind == "i" and np.array_equal(first, np.arange(len(frame)))
+def from_columns(columns: Mapping[Any, Any], name: str) -> Table:
+    made = {str(key): _column(cells) for key, cells in columns.items()}
+    table = Table.of(pa.table({key: column for key, (column, _) in made.items()}), name)
+    return replace(table, untyped={key.strip() for key, (_, is_mixed) in made.items() if is_mixed})
 
 
-def _holds_names(column: "pd.Series[str]") -> bool:
-    plain = is_numeric_dtype(column) or column.hasnans
-    plain = plain or bool(column.astype(str).str.fullmatch(_PLAIN_NUMBER).all())
-    return not plain and column.is_unique
+def _column(cells: Any) -> tuple[Column, bool]:
+    """The cells as a column; and whether they became text, having no type in common."""
+    with suppress(*_FAILURES):
+        column = pa.array(cells, from_pandas=True)
+        is_foreign = isinstance(column.type, pa.ExtensionType) or column.type == pa.binary()
+        if not is_foreign or all(isinstance(cell, bytes | None) for cell in cells):
+            return column, False
+    cells = [*map(_plain, cells)]
+    with suppress(*_FAILURES):
+        return pa.array(cells, from_pandas=True), False
+    is_gap = (pa.array([x], from_pandas=True).null_count if _may_be_gap(x) else 0 for x in cells)
+    texts = [None if gap else _written(cell) for cell, gap in zip(cells, is_gap, strict=True)]
+    return pa.array(texts, pa.large_string()), True
 
 
-def _feature_columns(
-    frame: pd.DataFrame, name: str, roles: Roles, indexes: list[str], is_typed: bool
-) -> list[str]:
-    if not roles.has_features:
-        return []
-    names = dict.fromkeys(frame.columns)
-    never = roles.never_features()
-    if roles.columns.features is not None:
-        place = f"{name}: columns.features"
-        return [require_column(column, names, place) for column in roles.columns.features]
-    are_filled = pd.notna(frame[:1].to_numpy(object)[0])
-    return [
-        column
-        for column, dtype, is_filled in zip(names, frame.dtypes, are_filled, strict=True)
-        if column.casefold() not in never
-        and column not in indexes
-        and not (column.casefold() in _INDEX_NAMES and _is_row_index(frame[column]))
-        and ((is_filled and dtype.kind in "biuf") or _is_mostly_numbers(frame[column], is_typed))
-    ]
+def _plain(cell: Any) -> Any:
+    """A cell as Arrow takes it: any array as a flat one, and any other object as its text."""
+    if hasattr(cell, "shape") and not isinstance(cell, np.generic):
+        return np.ravel(cell.toarray() if hasattr(cell, "toarray") else as_array(cell))
+    is_known = isinstance(cell, str | Number | np.generic | list | tuple | set | dict)
+    return cell if is_known or _may_be_gap(cell) else str(cell)
 
 
-def _vector_column(frame: pd.DataFrame, name: str, roles: Roles, features: list[str]) -> str | None:
-    """The column of vectors, if any. It is all the features, and other numbers are metadata."""
-    is_asked, never = roles.columns.features is not None, roles.never_features()
-    if not is_asked and roles.has_features:
-        texts = frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]
-        features = [column for column in texts if column.casefold() not in never]
-    vectors = [x for x in features if frame[x].dtype.kind == "O" and holds_vectors(frame[x])]
-    if len(vectors) > 1 or (vectors and is_asked and len(features) > 1):
-        raise InputError(
-            f"{name}: a column of vectors is all the features, and there are "
-            f"{listing(features if is_asked else vectors)}. Name one in columns.features."
-        )
-    return vectors[0] if vectors else None
+def _may_be_gap(cell: Any) -> bool:
+    return cell is None or isinstance(cell, float) or type(cell).__name__ in ("NAType", "NaTType")
 
 
-def _is_row_index(column: "pd.Series[float]") -> bool:
-    return is_numeric_dtype(column) and column.is_unique and bool((column % 1 == 0).all())
-
-
-def _is_mostly_numbers(column: "pd.Series[str]", is_typed: bool) -> bool:
-    """Whether it is numeric. A few bad cells must not turn a feature into metadata unseen."""
-    if is_numeric_dtype(column):
-        return bool(column.notna().any())
-    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
-        return False
-    cells = column.dropna().iloc[:_JUDGED_CELLS]
-    if not any(isinstance(cell, Number if is_typed else Number | str) for cell in cells):
-        return False
-    cells = cells.astype(str).str.strip()
-    cells = cells[~cells.str.lower().isin(_MISSING)]
-    numbers = cells.str.fullmatch(_NUMBER_LIKE) & cells.str.contains(r"\d")
-    numbers |= cells.str.lower().isin(_WORDS_FOR_NUMBERS)
-    return len(cells) > 0 and 2 * int(numbers.sum()) >= len(cells)
-
-
-def _matrix(frame: pd.DataFrame, name: str) -> Array:
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes):
-        numbers = frame.apply(_as_numbers).astype("Float64")
-        columns = [x.to_numpy(np.float64, na_value=np.nan) for _, x in numbers.items()]
-    else:
-        columns = [column.to_numpy() for _, column in frame.items()]
-    matrix = np.empty(frame.shape, np.result_type(np.int8, *{column.dtype for column in columns}))
-
-    def fill(span: slice) -> bool:
-        # Turning a tile while it is in the cache is several times faster than turning the whole.
-        tile = np.array([column[span] for column in columns], matrix.dtype)
-        matrix[span] = tile.T
-        return bool(np.isnan(tile).any())
-
-    if columns and any(run_all(fill, spans(len(frame), _ROWS_A_TILE))):
-        row, at = np.argwhere(np.isnan(matrix))[0].tolist()
-        cell = frame.iat[row, at]
-        raise InputError(
-            f"{name}: row {row}, column {frame.columns[at]!r} is "
-            f"{'empty or NaN' if pd.isna(cell) is True else repr(cell)}, not a plain number. "
-            "Mend the cell, or leave the column out of columns.features."
-        )
-    return matrix
-
-
-def _as_numbers(column: "pd.Series[Any]") -> "pd.Series[float]":
-    if column.dtype.kind == "O":
-        words = column.astype(str).str.strip().str.lower().map(_WORDS_FOR_NUMBERS)
-        return pd.to_numeric(column.astype(object), errors="coerce").fillna(words)
-    return pd.to_numeric(column, errors="coerce")
-
-
-def _refuse_totals(matrix: Array, metadata: dict[str, Array], name: str) -> None:
-    """Refuse a spreadsheet's row of totals, an outlier that would distort the scale."""
-    titled = any(_TOTAL.fullmatch(str(column[-1]).strip()) for column in metadata.values())
-    if titled and len(matrix) > 2 and np.isclose(matrix[:-1].sum(axis=0), matrix[-1], 1e-3).any():
-        raise InputError(f"{name}: row {len(matrix) - 1} holds totals, not an item. Remove it.")
-
-
-def _values(column: "pd.Series[str]") -> Array:
-    if column.hasnans:
-        return np.asarray(column.astype(object).where(column.notna(), ""))
-    return np.asarray(column)
-
-
-def holds_vectors(column: "pd.Series[Any]") -> bool:
-    """Whether most cells are vectors. A few bad ones must not hide the features."""
-    cells = column.iloc[:_JUDGED_VECTORS].dropna().tolist() or column.dropna()[:1].tolist()
-    return 2 * sum(map(_is_vector, cells)) >= len(cells) > 0
-
-
-def stacked(column: "pd.Series[Any]", name: str) -> Array:
-    cells = [_parsed(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
-    with suppress(ValueError, TypeError):
-        if (matrix := np.array(cells)).ndim >= 2 and matrix.dtype.kind in "biuf":
-            return matrix.reshape(len(matrix), -1)
-    width = next(filter(None, map(_length, cells)), None)
-    row = next((row for row, cell in enumerate(cells) if not width or _length(cell) != width), 0)
-    if "..." in str(column.iloc[row]) and isinstance(column.iloc[row], str):
-        problem = "was cut to '...' when it was saved. Save it as Parquet, or as a list"
-    else:
-        problem = f"is not a vector of {width or 'plain'} numbers. Mend or remove that row"
-    raise InputError(f"{name}: row {row}, column {column.name!r} {problem}.")
-
-
-def _is_vector(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return _WRITTEN.fullmatch(cell) is not None
-    is_list = isinstance(cell, list | tuple | np.ndarray)
-    return is_list and any(isinstance(x, Number | np.bool_) or _is_vector(x) for x in cell[:8])
-
-
-def _parsed(text: str) -> Array | None:
-    try:
-        return np.array(_PUNCTUATION.sub(" ", text).split(), dtype=float)
-    except ValueError:
-        return None
-
-
-def _length(cell: Any) -> int | None:
-    try:
-        vector = np.asarray(cell)
-    except ValueError:
-        return None
-    return vector.size if vector.ndim and vector.dtype.kind in "biuf" else None
+def _written(cell: Any) -> str:
+    if isinstance(cell, np.ndarray | list | tuple | dict):
+        return json.dumps(cell, default=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
+    return str(cell).encode(errors="backslashreplace").decode()

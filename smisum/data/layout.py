@@ -1,13 +1,13 @@
 """How a text table is laid out: its delimiter, decimal mark, header and first row.
 
 The sniffers of `csv`, CleverCSV and DuckDB each get the delimiter or the header of many such files
-wrong, and none finds the decimal mark. The parsing itself is left to `csv` and pandas.
+wrong, and none finds the decimal mark. The parsing itself is left to `csv` and Arrow.
 """
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
@@ -18,10 +18,14 @@ from smisum.data.source import Content
 
 # In order of preference: commas also occur in decimals, and spaces in anything.
 _DELIMITERS = ("\t", ";", ",", "|", " ")
-_SAMPLED_RECORDS = 50
+_SAMPLED_RECORDS, _SAMPLED_CHARACTERS, _FEWEST_RECORDS, _SAMPLED_ENDS = 50, 1 << 16, 5, 3
+_LONGEST_CELL = (1 << 31) - 1
+# The numbers in a row hardly ever rise all the way by chance from this many on.
+_FEWEST_ON_AN_AXIS = 8
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"[-+]?\d+")
+_QUOTED = re.compile('"[^"]*"')
 _PADDED = re.compile(r"0\d+")
 _MAY_GROUP_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -61,6 +65,7 @@ def records(data: Content, delimiter: str) -> Iterator[Record]:
                 yield line.strip() if delimiter == " " else line
 
     line = 0
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
         if any(stripped := [cell.strip() for cell in cells]):
             yield Record("".join(consumed), stripped, line)
@@ -68,11 +73,12 @@ def records(data: Content, delimiter: str) -> Iterator[Record]:
         consumed.clear()
 
 
-def detect_layout(data: Content, name: str, roles: Roles) -> Layout:
-    delimiter, sample = _choose_delimiter(data, roles)
+def detect_layout(data: Content, name: str, roles: Roles, delimiter: str | None = None) -> Layout:
+    delimiter, sample = _choose_delimiter(data, roles, [delimiter] if delimiter else _DELIMITERS)
     if not sample:
         raise InputError(f"{name}: the file is empty. Give one row for each item.")
-    is_padded = any(x.text.startswith(" ") or f"{delimiter} " in x.text for x in sample)
+    padding = r"^ |\t| (\s|$)" if delimiter == " " else rf"(^|{re.escape(delimiter)}) "
+    is_padded = any(re.search(padding, _QUOTED.sub("x", x.text)) for x in sample[-_SAMPLED_ENDS:])
     width = _usual_width(sample)
     may_lack_one = _has_unnamed_column([record for record in sample if len(record.cells) == width])
     titles = list(takewhile(lambda record: _is_title(record, width, may_lack_one), sample[:-1]))
@@ -112,14 +118,14 @@ def wrong_width(name: str, record: Record, width: int) -> InputError:
     )
 
 
-def _choose_delimiter(data: Content, roles: Roles) -> tuple[str, list[Record]]:
+def _choose_delimiter(
+    data: Content, roles: Roles, delimiters: Sequence[str]
+) -> tuple[str, list[Record]]:
     """The delimiter whose records agree best in width, and those; a comma if none splits any."""
-    samples = {}
-    for delimiter in _DELIMITERS:
-        try:
-            samples[delimiter] = list(islice(records(data, delimiter), _SAMPLED_RECORDS))
-        except csv.Error:
-            samples[delimiter] = []
+    with data.text() as stream:
+        beginning = stream.read(_SAMPLED_CHARACTERS)
+    present = [x for x in delimiters if x in beginning or x == ","]
+    samples = {delimiter: _sample(data, delimiter) for delimiter in present}
 
     def agreement(delimiter: str) -> float:
         sample = samples[delimiter]
@@ -132,9 +138,20 @@ def _choose_delimiter(data: Content, roles: Roles) -> tuple[str, list[Record]]:
             return 0
         return sum(len(record.cells) == width for record in sample) / len(sample)
 
-    best = max(_DELIMITERS, key=agreement)
+    best = max(present, key=agreement)
     best = best if agreement(best) else ","
     return best, samples[best]
+
+
+def _sample(data: Content, delimiter: str) -> list[Record]:
+    """The first records; fewer where they are long."""
+    sample, length = list[Record](), 0
+    for record in islice(records(data, delimiter), _SAMPLED_RECORDS):
+        sample.append(record)
+        length += len(record.text)
+        if length > _SAMPLED_CHARACTERS and len(sample) > _FEWEST_RECORDS:
+            break
+    return sample
 
 
 def _usual_width(sample: list[Record]) -> int:
@@ -189,6 +206,8 @@ def _is_header(first: Record, body: list[Record], width: int, roles: Roles, name
         if cell and 2 * sum(bool(_NUMBER.fullmatch(below)) for below in column) > len(column)
     ]
     words = sum(not _NUMBER.fullmatch(cell) for cell, _ in numeric)
+    if _is_axis(numeric):
+        return True
     if not whole or not numeric:
         return 2 * words > len(numeric)
     if not all(int(after) == int(before) + 1 for before, after in pairwise(numbers)):
@@ -200,6 +219,31 @@ def _is_header(first: Record, body: list[Record], width: int, roles: Roles, name
         for cell in column
     )
     return words > 0 or _is_numbered_header(cells, numbers, whole_below, name)
+
+
+def _is_axis(columns: list[tuple[str, tuple[str, ...]]]) -> bool:
+    """Whether numbers above these columns are wavelengths, years or the like, and no item."""
+    try:
+        top, *rows = (
+            [float(cell.replace(",", ".")) for cell in row]
+            for row in zip(*((cell, *below) for cell, below in columns[:64]), strict=True)
+        )
+    except ValueError:
+        return False
+
+    def steps(row: list[float]) -> set[float]:
+        return {float(f"{after - before:.4g}") for before, after in pairwise(row)}
+
+    def is_monotonic(row: list[float]) -> bool:
+        return min(steps(row)) > 0 or max(steps(row)) < 0
+
+    if len(top) < 3 or not is_monotonic(top) or len(rows) < 2:
+        return False
+    are_like_it = is_monotonic if len(steps(top)) > 1 else lambda row: len(steps(row)) == 1
+    if any(map(are_like_it, rows)):
+        return False
+    is_apart = min(top) > max(map(max, rows)) and all(cell.is_integer() for cell in top)
+    return len(top) >= _FEWEST_ON_AN_AXIS or (is_apart and min(top) >= 100)
 
 
 def _is_numbered_header(cells: list[str], numbers: list[str], whole_below: bool, name: str) -> bool:

@@ -1,18 +1,23 @@
 """Items from outside a collection, brought into its feature columns."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns, Roles, Tags, as_text, find_column
 from smisum.data.embedded import medium_of
 from smisum.data.medium import EmbedOptions, Medium
-from smisum.data.reading import read_collection
+from smisum.data.reading import finished, read_collection, read_items
 from smisum.data.source import Source
 
 
-def read_outside(source: Source, collection: Collection, header: bool | None) -> Collection:
-    """Items from outside a collection, in its feature columns.
+if TYPE_CHECKING:
+    from smisum.data.tables import Table
+
+
+def read_outside(source: Source, collection: Collection, roles: Roles) -> Collection:
+    """Items from outside a collection, in its feature columns. `roles` are the collection's.
 
     A table's columns are matched by name, so it may have more of them, in any order.
     """
@@ -22,12 +27,24 @@ def read_outside(source: Source, collection: Collection, header: bool | None) ->
         return _embedded_alike(source, medium, collection)
     if collection.features_are_tags:
         columns = Columns(features=[], tags=collection.tags_column)
-        items, names = read_collection(source, Roles(columns)), collection.feature_names or []
+        items = read_collection(source, Roles(columns, encoding=roles.encoding))
+        names = collection.feature_names or []
         assert items.tags is not None
         return replace(items, features=items.tags.matrix(names), feature_names=names)
     # What is metadata in the collection is not a feature here either.
-    reserved = tuple(collection.metadata) if collection.has_header else ()
-    items = read_collection(source, Roles(Columns(header=header), reserved))
+    is_mixed = collection.categories is not None
+    reserved = tuple(collection.metadata) if collection.has_header or is_mixed else ()
+    columns = Columns(header=roles.columns.header, kind="embeddings")
+    roles = Roles(columns, reserved, encoding=roles.encoding)
+    found = read_items(source, roles)
+    if not isinstance(found, Collection) and (names := _same_columns(found, collection)):
+        assert collection.encoder is not None
+        items = collection.encoder.collection(found, roles, names)
+        # Gaps are allowed where the collection has them.
+        return finished(replace(items, categories=collection.categories), source, roles)
+    if is_mixed or collection.kind == "text":
+        raise _lacks_columns(found, collection, source.key)
+    items = finished(found, source, roles)
     _require_one_embedder(items, collection, source.key)
     if items.skipped and source.key.startswith("private"):
         raise InputError(
@@ -36,8 +53,8 @@ def read_outside(source: Source, collection: Collection, header: bool | None) ->
         )
     if items.features_are_tags:
         raise InputError(f"{source.key}: {items.name} has only tags. Give the same features.")
-    if _have_same_names(items, collection):
-        return _by_name(items, collection.feature_names or [], source.key)
+    if all(x.feature_names is not None and x.has_header for x in (items, collection)):
+        raise _lacks_columns(found, collection, source.key)
     width = collection.features.shape[1]
     is_list = items.lines is not None and items.features.shape[1] == 1 < width
     if is_list and items.features.dtype.kind == "i":
@@ -93,23 +110,26 @@ def _not_features(source: Source) -> InputError:
     )
 
 
-def _have_same_names(items: Collection, collection: Collection) -> bool:
-    """Whether columns can be matched by name. Positions count only if both have the same."""
-    if items.feature_names is None or collection.feature_names is None:
-        return False
-    if items.has_header or collection.has_header:
-        return items.has_header and collection.has_header
-    needed = {*collection.feature_names}
-    return needed <= {*items.feature_names} <= needed | {*collection.metadata}
+def _same_columns(table: "Table", collection: Collection) -> list[str] | None:
+    """A table's names for the collection's feature columns, if it has them all."""
+    if (needed := collection.feature_columns) is None:
+        return None
+    if collection.kind == "text" and len(table.names) == 1:
+        return table.names
+    if collection.feature_names is None and collection.kind != "text":  # Vectors go by their width.
+        return None
+    # Positions count only if both have the same.
+    is_alike = table.has_header or {*table.names} <= {*needed, *collection.metadata}
+    names = [find_column(column, table.position_of) for column in needed]
+    is_whole = table.has_header == collection.has_header and is_alike and None not in names
+    return [*filter(None, names)] if is_whole else None
 
 
-def _by_name(items: Collection, names: list[str], key: str) -> Collection:
-    positions = {name: at for at, name in enumerate(items.feature_names or ())}
-    found = {name: find_column(name, positions) for name in names}
-    if missing := [name for name, match in found.items() if match is None]:
-        raise InputError(
-            f"{key}: {items.name} lacks the feature columns {listing(missing, 5)}. "
-            "Give it the collection's columns."
-        )
-    order = [positions[match] for match in found.values() if match is not None]
-    return replace(items, features=items.features[:, order], feature_names=names)
+def _lacks_columns(found: "Table | Collection", collection: Collection, key: str) -> InputError:
+    names = () if isinstance(found, Collection) else found.position_of
+    needed = collection.feature_columns or []
+    missing = [column for column in needed if not find_column(column, names)] or needed
+    return InputError(
+        f"{key}: {found.name} lacks the feature columns {listing(missing, 5)}. Give a table with "
+        "the collection's columns."
+    )

@@ -1,56 +1,29 @@
 """From a source to a checked collection, with its metadata."""
 
-import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pkgutil import resolve_name
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from smisum.core.arrays import Indices
-from smisum.core.errors import InputError, listing
-from smisum.core.points import mapped_file
-from smisum.data.array_files import from_array
-from smisum.data.collection import Collection
+from smisum.core.arrays import Array, Indices
+from smisum.core.errors import InputError
+from smisum.core.points import first_rejected, mapped_file
+from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Columns, Roles, as_text, find_column, require_column
 from smisum.data.embedded import as_collection, medium_of
+from smisum.data.formats import ARRAY_SUFFIXES, as_items, format_suffix, is_table, read_file
 from smisum.data.medium import EmbedOptions
-from smisum.data.source import Content, Source, require_memory_to_read
+from smisum.data.source import Source, stamp_of
+
+if TYPE_CHECKING:
+    from smisum.data.tables import Table
 
 LARGEST_VALUE = 1e30
 """Float32 tiles must hold sums of such values."""
 
 _SAVED_INDEX = "Unnamed: 0"
-
-
-class _Format(NamedTuple):
-    """A kind of file, told by its content so that standard input is read like any other."""
-
-    name: str
-    reader: str
-    """`module:function`, imported on first use. It takes the content, its name and the roles."""
-    beginning: bytes
-    """A regular expression that the first bytes match."""
-    suffixes: tuple[str, ...]
-    is_text: bool = False
-    """Then the suffix alone is enough. Other content under a binary format's suffix is refused."""
-    is_read_in_place: bool = False
-
-
-_FORMATS = (
-    _Format("NumPy", "array_files:read_npy", rb"\x93NUMPY", (".npy",), is_read_in_place=True),
-    _Format("NumPy", "array_files:read_npz", rb"PK\x03\x04", (".npz",)),
-    _Format("Parquet", "typed_tables:read_parquet", rb"(?s)PAR1.*\0", (".parquet",)),
-    _Format(
-        "JSON Lines",
-        "typed_tables:read_json_lines",
-        rb'(\xef\xbb\xbf)?\s*\{\s*"',
-        (".jsonl", ".ndjson", ".json"),
-        is_text=True,
-    ),
-    _Format("a UTF-8 table", "text_tables:read_table", rb"", (), is_text=True),
-)
-"""The first that fits a file reads it. Anything else is a delimited table."""
 
 
 def read_collection(
@@ -59,13 +32,33 @@ def read_collection(
     metadata: Source | None = None,
     options: EmbedOptions = EmbedOptions(),
 ) -> Collection:
-    stamp = source.stamp()
-    if (medium := medium_of(source)) is None:
-        collection = _identified(_read(source, roles), roles)
-    else:
-        collection = _identified(as_collection(medium.embed(source, options), source.name), roles)
-    is_read_again = collection.lines is not None or mapped_file(collection.features) is not None
-    collection = replace(collection, source=source, stamp=stamp if is_read_again else None)
+    if (medium := medium_of(source)) is not None:
+        return finished(
+            as_collection(medium.embed(source, options), source.name), source, roles, metadata
+        )
+    files = files_of(source)
+    stamp = stamp_of(files)
+    collection = finished(read_items(source, roles), source, roles, metadata)
+    is_read_again = collection.tables or mapped_file(collection.features) is not None
+    return replace(collection, stamps=(files, stamp)) if is_read_again else collection
+
+
+def read_items(source: Source, roles: Roles) -> "Table | Collection":
+    """What a source holds: a table, whose columns have no roles yet, or the items of an array."""
+    if source.data is not None:
+        return as_items(source.data, source.name, roles)
+    if source.is_standard_input or source.is_one_file:
+        return read_file(source, roles)
+    from smisum.data.shards import read_shards
+
+    return read_shards(source, roles)
+
+
+def finished(
+    items: "Table | Collection", source: Source, roles: Roles, metadata: Source | None = None
+) -> Collection:
+    """The checked collection of these items, with its ids, tags and metadata."""
+    collection = replace(_identified(_with_features(items, roles), roles), source=source)
     if metadata is not None:
         collection = _joined(collection, _read_metadata(metadata, roles, collection))
     for key, column in ("id", roles.columns.id), ("tags", roles.columns.tags):
@@ -73,10 +66,12 @@ def read_collection(
             require_column(column, collection.metadata, f"{collection.name}: columns.{key}")
     if roles.columns.features == []:
         collection = replace(collection, features=collection.features[:, :0])
-    elif roles.columns.features and collection.feature_columns is None:
-        raise InputError(
-            f"columns.features: {collection.name} has no named columns. Remove the key."
-        )
+    elif collection.feature_columns is None:
+        for key in "features", "text", "ignore":
+            if getattr(roles.columns, key):
+                raise InputError(
+                    f"columns.{key}: {collection.name} has no named columns. Remove the key."
+                )
     if not collection.features.shape[1] and collection.tags is not None:
         names = collection.tags.names
         features = collection.tags.matrix(names)
@@ -84,62 +79,37 @@ def read_collection(
             collection, features=features, feature_names=names, features_are_tags=True
         )
     _check(collection)
-    return collection
+    if isinstance(items, Collection):
+        return collection
+    from smisum.data.features import columns_note
+
+    return replace(collection, notes=(*collection.notes, columns_note(collection, items, roles)))
+
+
+def files_of(source: Source) -> list[Path]:
+    """The files that are read for a source that is not of a medium."""
+    if source.is_one_file or not source.paths:
+        return source.paths
+    from smisum.data.shards import shard_paths
+
+    return shard_paths(source)
 
 
 def may_be_table(source: Source) -> bool:
     """Whether a source could have named columns, as far as can be told without reading it."""
-    if source.path is not None:
-        return source.path.suffix.lower() not in (".npy", ".npz") and not medium_of(source)
-    return source.data is None or hasattr(source.data, "keys")
+    if not source.paths:
+        return source.data is None or is_table(source.data)
+    if medium_of(source):
+        return False
+    return not any(format_suffix(path.name) in ARRAY_SUFFIXES for path in files_of(source))
 
 
-def _read(source: Source, roles: Roles) -> Collection:
-    name = source.name
-    if hasattr(source.data, "iloc"):
-        from smisum.data.frames import from_frame
+def _with_features(items: "Table | Collection", roles: Roles) -> Collection:
+    if isinstance(items, Collection):
+        return items
+    from smisum.data.features import from_table
 
-        frame = source.data if source.data.ndim == 2 else source.data.to_frame()
-        return from_frame(frame, name, roles)
-    if isinstance(source.data, dict):
-        return _read(Source(source.key, data=_to_frame(source.data, name)), roles)
-    if source.data is not None:
-        return from_array(source.data, name)
-    kind = _format_of(content := Content.of(source))
-    if not kind.is_read_in_place:
-        require_memory_to_read(name, 3 * content.size)
-    collection: Collection = resolve_name(f"{__package__}.{kind.reader}")(content, name, roles)
-    return collection
-
-
-def _format_of(content: Content) -> _Format:
-    # The suffix before a last one such as .gz counts for text.
-    name, path = content.source.name, content.source.path
-    suffixes = [] if path is None else [suffix.lower() for suffix in path.suffixes[-2:]]
-    fitting = next(
-        kind
-        for kind in _FORMATS
-        if re.match(kind.beginning, content.head)
-        or (kind.is_text and {*suffixes} & {*kind.suffixes})
-    )
-    binary = {suffix for kind in _FORMATS if not kind.is_text for suffix in kind.suffixes}
-    if fitting.is_text and binary & {*suffixes[-1:]}:
-        raise InputError(
-            f"{name}: it is not what its suffix says, or it is cut short. Save it again."
-        )
-    if fitting is _FORMATS[-1] and b"\0" in content.head:
-        names = listing(dict.fromkeys(kind.name for kind in _FORMATS if not kind.is_text))
-        raise InputError(f"{name}: this is not {names} or {fitting.name}. Save it as one of those.")
-    return fitting
-
-
-def _to_frame(columns: dict[str, object], name: str) -> object:
-    import pandas as pd
-
-    try:
-        return pd.DataFrame(columns)
-    except ValueError:
-        raise InputError(f"{name}: give a list for each column, all of one length.") from None
+    return from_table(items, roles)
 
 
 def _identified(collection: Collection, roles: Roles) -> Collection:
@@ -155,12 +125,12 @@ def _check(collection: Collection) -> None:
     if not len(collection):
         raise InputError(f"{name}: there are no items. Give one row for each item.")
     if not collection.features.shape[1]:
-        raise InputError(f"{name}: there are no features. Give numeric columns, or a tags column.")
-    if collection.features.dtype.kind == "f":
-        collection.named_features.require(
-            lambda values: abs(values) <= np.float32(LARGEST_VALUE),
-            f"features must be finite numbers within ±{LARGEST_VALUE:g}. Mend or remove that row",
+        raise InputError(
+            f"{name}: there are no features. Give columns of numbers, categories, dates, text or "
+            "tags, or name them in columns.features."
         )
+    if collection.features.dtype.kind == "f":
+        _check_values(collection)
     if (ids := collection.ids) is None:
         return
     distinct = set(ids)
@@ -175,9 +145,28 @@ def _check(collection: Collection) -> None:
         )
 
 
+def _check_values(collection: Collection) -> None:
+    limit, may_have_gaps = np.float32(LARGEST_VALUE), collection.categories is not None
+
+    def accepts(values: Array) -> Array:
+        return np.asarray(~(abs(values) > limit) if may_have_gaps else abs(values) <= limit)
+
+    if (rejected := first_rejected(collection.features, accepts)) is None:
+        return
+    row, at, value = rejected
+    if np.isnan(value) and collection.feature_names is not None:
+        raise InputError(
+            f"{collection.name}: row {row}, column {collection.feature_names[at]!r} is empty or "
+            "NaN, and embeddings can have no gaps. Mend the cell, or set columns.kind: records."
+        )
+    need = f"features must be finite numbers within ±{LARGEST_VALUE:g}. Mend or remove that row"
+    collection.named_features.require(accepts, need)
+
+
 def _read_metadata(source: Source, roles: Roles, collection: Collection) -> Collection:
-    roles = Roles(Columns(id=roles.columns.id, tags=roles.columns.tags), has_features=False)
-    table = _identified(_read(source, roles), roles)
+    columns = Columns(id=roles.columns.id, tags=roles.columns.tags)
+    roles = Roles(columns, has_features=False, encoding=roles.encoding)
+    table = _identified(_with_features(read_items(source, roles), roles), roles)
     # A result records the name of a folder's own ids, which its table need not share.
     if collection.files and roles.id == collection.id_column and roles.id not in table.metadata:
         return replace(table, id_column=find_column("id", table.metadata) or table.id_column)
@@ -200,7 +189,8 @@ def _joined(collection: Collection, extra: Collection) -> Collection:
         )
     return replace(
         collection,
-        metadata=collection.metadata | extra.metadata,
+        metadata=Metadata.union(collection.metadata, extra.metadata),
+        tables=(*collection.tables, *extra.tables),
         id_column=extra.id_column or collection.id_column,
         tags_column=extra.tags_column or collection.tags_column,
     )
@@ -241,5 +231,5 @@ def _with_rows(collection: Collection, extra: Collection, sources: Indices) -> C
         if name not in (extra.id_column, collection.id_column)
     }
     return replace(
-        collection, metadata=collection.metadata | columns, tags_column=extra.tags_column
+        collection, metadata={**collection.metadata, **columns}, tags_column=extra.tags_column
     )

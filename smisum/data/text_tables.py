@@ -1,174 +1,276 @@
-"""Delimited text: `.csv`, `.tsv` and `.txt`."""
+"""Delimited text, such as `.csv` and `.tsv`, and spreadsheets, which people lay out alike."""
 
-import codecs
 import csv
+import io
+import mmap
 import re
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
-import pandas as pd
-import pyarrow
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+from pyarrow import csv as arrow_csv
 
-from smisum.core.errors import InputError
-from smisum.data.collection import Collection
-from smisum.data.columns import Roles
-from smisum.data.frames import from_frame
+from smisum.core.arrays import Indices
+from smisum.core.errors import InputError, damaged, listing, suggest
+from smisum.data.cells import NUMBER, is_number
+from smisum.data.columns import Roles, find_column
 from smisum.data.layout import Layout, Record, detect_layout, records, wrong_width
-from smisum.data.source import Content, not_utf8
+from smisum.data.source import Content, not_decodable
+from smisum.data.tables import Lines, Table, is_text
 
 _DECIMAL_COMMA = r"^([-+]?\d*),(\d+\S*)$"
-_FASTEST_TEXT = pd.ArrowDtype(pyarrow.string())
+# As a number, it would lose its first zero or its last digits.
+_NOT_FOR_A_NUMBER = r"^\s*(0[\dx]|\d{19})"
+_SMALLEST_BLOCK, _LARGEST_BLOCK, _BLOCK_A_COLUMN = 1 << 20, (1 << 31) - 1, 1 << 12
 
 
-def read_table(content: Content, name: str, roles: Roles) -> Collection:
-    try:
-        layout = detect_layout(content, name, roles)
-        frame = _parse(content, name, layout, roles)
-    except UnicodeDecodeError:
-        raise not_utf8(name) from None
-    except csv.Error:
-        raise _unclosed_quote(name) from None
-    collection = from_frame(frame, name, roles, has_header=layout.header is not None)
-    return replace(collection, lines=partial(_lines, content, layout))
-
-
-def _parse(content: Content, name: str, layout: Layout, roles: Roles) -> pd.DataFrame:
-    try:
-        frame = _frame(content, layout, roles, in_chunks=True)
-        if any(_is_mixed(column) for column in _text_columns(frame)) or _has_blank_start(frame):
-            frame = _frame(content, replace(layout, is_padded=True), roles, in_chunks=False)
-    except (pd.errors.ParserError, pd.errors.EmptyDataError):
-        _check_widths(content, name, layout)
-        raise _unclosed_quote(name) from None
-    # pandas pads a short row with empty cells, so a cut file would pass unseen.
-    if frame.shape[1] != len(layout.names) or _may_have_short_rows(frame, content, layout):
-        _check_widths(content, name, layout)
-    if any(_may_hold_rows(column, layout) for column in _text_columns(frame)):
-        _check_quotes(content, name, layout)
-    if frame.iloc[:, 0].hasnans:
-        frame = frame.dropna(how="all").reset_index(drop=True)
-    frame.columns = pd.Index(layout.names)
-    if layout.decimal == ",":
-        _restore_decimal_points(frame, roles)
-    return frame
-
-
-def _frame(content: Content, layout: Layout, roles: Roles, *, in_chunks: bool) -> pd.DataFrame:
-    """Parse the table's body with pandas.
-
-    pandas reads a file in parallel chunks only by its path, and types each chunk by itself.
-    """
-    as_typed, preamble = set(roles.text_columns(layout.names)), _preamble(content, layout)
-    texts = [
-        at for at, column in enumerate(layout.names) if column in as_typed or not (at or column)
-    ]
-    # pandas would count a quoted line break, or a lone CR, in its own way.
-    lines = preamble.splitlines(keepends=True)
-    is_plain = all(line.endswith(b"\n") and line.count(b'"') % 2 == 0 for line in lines)
-    with content.open() as body, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        body.seek(len(preamble))
-        frame = pd.read_csv(
-            content.readable if is_plain else body,
-            skiprows=layout.first_line if is_plain else 0,
-            sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
-            decimal=layout.decimal,
-            header=None,
-            dtype=dict.fromkeys(texts, _FASTEST_TEXT),
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=layout.is_padded,
-            low_memory=in_chunks,
-            compression=None,
+def read_table(content: Content, name: str, roles: Roles, delimiter: str | None = None) -> Table:
+    data = content.mapped()
+    if (at := data.find(b"\0")) >= 0:
+        raise InputError(
+            f"{name}: line {_line_at(data, at)} has a NUL byte, which is not text. If the file is "
+            "in UTF-16, set encoding: utf-16. Otherwise it is damaged there; mend that line."
         )
-    for at in (at for at in texts if at < frame.shape[1]):
-        frame[at] = frame[at].astype("string[pyarrow]")
-    return frame
+    try:
+        text = _Text(content, name, detect_layout(content, name, roles, delimiter))
+        parsed = text.checked(roles)
+    except UnicodeDecodeError:
+        raise not_decodable(name) from None
+    layout = text.layout
+    table = Table.of(_with_decimal_points(parsed, roles) if layout.decimal == "," else parsed, name)
+    return replace(
+        table,
+        take=partial(text.take, roles),
+        untyped=frozenset(table.names),
+        has_header=layout.header is not None,
+        lines=Lines(layout.header.text if layout.header else "", partial(text.lines, len(table))),
+    )
 
 
-def _text_columns(frame: pd.DataFrame) -> list["pd.Series[str]"]:
-    return [frame.iloc[:, at] for at, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
+def read_spreadsheet(content: Content, name: str, roles: Roles) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with content.open() as file:
+            book = CalamineWorkbook.from_filelike(file)
+        sheets = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+    except CalamineError as error:
+        if "password" in str(error).lower():
+            raise InputError(f"{name}: it has a password. Save it without one.") from None
+        raise damaged(name) from error
+    filled = [title for title, sheet in sheets.items() if sheet.height] or [*sheets][:1]
+    if (asked := roles.columns.sheet) is None and len(filled) > 1:
+        raise InputError(f"{name}: it has the sheets {listing(filled)}. Name one in columns.sheet.")
+    if (title := find_column(asked or filled[0], sheets)) is None:
+        raise InputError(f"{name}: there is no sheet {asked!r}. {suggest(asked or '', sheets)}")
+    # A spreadsheet keeps every number as a float.
+    rows = (
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+        for row in sheets[title].to_python(skip_empty_area=False)[:]
+    )
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return read_table(content.replaced(text.getvalue().encode()), name, roles, ",")
 
 
-def _is_mixed(column: "pd.Series[str]") -> bool:
-    return pd.api.types.infer_dtype(column).startswith("mixed")
+class _Text:
+    """A text table whose layout is known."""
 
+    def __init__(self, content: Content, name: str, layout: Layout) -> None:
+        self._content, self._name, self.layout = content, name, layout
+        self._start = content.offset_of_line(layout.first_line)
 
-def _has_blank_start(frame: pd.DataFrame) -> bool:
-    first = frame.iloc[:, 0]
-    return first.dtype.kind == "O" and bool(first.astype("string").str.isspace().any())
+    def checked(self, roles: Roles) -> pa.Table:
+        layout, as_typed = self.layout, set(roles.text_columns(self.layout.names))
+        texts = {at for at, x in enumerate(layout.names) if x in as_typed or not (at or x)}
+        firsts = [*islice((x.cells for x in self._body() if len(x.cells) == len(layout.names)), 2)]
+        cells = dict(enumerate(firsts[0] if firsts else ()))
+        texts |= {
+            at for at, x in cells.items() if len(x) >= 8 and re.fullmatch("0[01]*|[01]{16,}", x)
+        }
+        # Inferring types takes half the time of a wide table.
+        fractions = (at for at, x in cells.items() if layout.decimal in x and x[-1].isdecimal())
+        likely = {at: pa.float64() for at in fractions if NUMBER.fullmatch(cells[at])}
+        table = self._parsed(dict.fromkeys(texts, pa.string()), likely)
+        if any(map(pa.types.is_binary, set(table.schema.types))):
+            raise not_decodable(self._name)
+        self._refuse_stray_quotes(table)
+        self._refuse_second_header(table)
+        return table
 
+    def take(self, roles: Roles, rows: Indices) -> pa.Table:
+        """These rows, with each column in a type that holds all its cells as they were written."""
+        names = self.layout.names
+        written = self._parsed(dict.fromkeys(range(len(names)), pa.string()), {})
+        texts = {
+            at: pa.string()
+            for at, cells in enumerate(written.columns)
+            if pc.any(pc.match_substring_regex(cells, _NOT_FOR_A_NUMBER)).as_py()
+        }
+        table = self._parsed(texts, {})
+        for at, (column, kind) in enumerate(zip(names, table.schema.types, strict=True)):
+            if column.casefold() == roles.id.casefold() and not pa.types.is_integer(kind):
+                table = table.set_column(at, column, written.column(at))
+        named = [column or f"Unnamed: {at}" for at, column in enumerate(names)]
+        return table.take(rows).rename_columns(named)
 
-def _may_have_short_rows(frame: pd.DataFrame, content: Content, layout: Layout) -> bool:
-    """Whether a row may lack cells, by counting delimiters, which beats parsing it again."""
-    if not frame.iloc[:, -1].hasnans:
-        return False
-    quoted = sum(_delimiters(column, layout).sum() for column in _text_columns(frame))
-    with content.open() as body:
-        body.seek(len(_preamble(content, layout)))
-        written = body.read().count(layout.delimiter.encode())
-    return layout.delimiter == " " or written - quoted != len(frame) * (frame.shape[1] - 1)
+    def lines(self, size: int, rows: Indices) -> list[str]:
+        data = np.frombuffer(self._content.mapped(), np.uint8, offset=self._start)
+        breaks = np.flatnonzero(data[:-1] == ord("\n"))
+        if len(breaks) + 1 == size and not self._has_lone_returns(data):  # Each line is a row.
+            starts = np.r_[0, breaks + 1, len(data)]
+            texts = {x: data[starts[x] : starts[x + 1]].tobytes().decode() for x in (0, *rows)}
+        else:
+            wanted, body = {0, *rows.tolist()}, enumerate(self._body())
+            texts = {row: x.text for row, x in islice(body, max(wanted) + 1) if row in wanted}
+        ending = texts[0][len(texts[0].rstrip("\r\n")) :] or "\n"
+        return [x if x.endswith(("\r", "\n")) else x + ending for x in map(texts.__getitem__, rows)]
 
+    @staticmethod
+    def _has_lone_returns(data: np.ndarray) -> bool:
+        return bool((data[np.flatnonzero(data[:-1] == ord("\r")) + 1] != ord("\n")).any())
 
-def _may_hold_rows(column: "pd.Series[str]", layout: Layout) -> bool:
-    broken = column[column.astype(str).str.contains("\n", regex=False, na=False)]
-    return len(broken) > 0 and _delimiters(broken, layout).max() >= len(layout.names) - 1
+    def _parsed(self, types: Mapping[int, Any], likely: Mapping[int, Any]) -> pa.Table:
+        """The rows that are not blank. Columns that are `likely` of a type may prove not to be."""
+        layout, data = self.layout, self._content.mapped()
+        has_quotes, body = data.find(b'"', self._start) >= 0, pa.py_buffer(data)[self._start :]
+        if layout.is_padded:
+            body = pa.py_buffer(_without_padding(np.frombuffer(body, np.uint8), layout.delimiter))
+        usual = max(_SMALLEST_BLOCK, _BLOCK_A_COLUMN * len(layout.names))
+        parse = partial(self._parse, body, has_quotes=has_quotes)
+        with suppress(pa.ArrowInvalid):
+            return parse({**likely, **types}, usual)
+        with suppress(pa.ArrowInvalid):
+            return parse(types, usual)
+        with suppress(pa.ArrowInvalid):  # A row must fit in a block.
+            return parse(types, min(len(body) + 2, _LARGEST_BLOCK))
+        for record in self._body():
+            if len(record.cells) != len(layout.names):
+                raise wrong_width(self._name, record, len(layout.names))
+        # Spaces may come in later than in the rows that the layout was found from.
+        if not layout.is_padded:
+            self.layout = replace(layout, is_padded=True)
+            return self._parsed(types, likely)
+        raise InputError(f"{self._name}: a quotation mark is never closed. Close or remove it.")
 
+    def _parse(
+        self, body: pa.Buffer, types: Mapping[int, Any], block: int, *, has_quotes: bool
+    ) -> pa.Table:
+        layout = self.layout
+        blank = re.compile(rf'[\s"{re.escape(layout.delimiter)}]*')
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body),
+            arrow_csv.ReadOptions(
+                column_names=[*map(str, range(len(layout.names)))], block_size=block
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=layout.delimiter,
+                newlines_in_values=has_quotes,
+                invalid_row_handler=lambda row: "skip" if blank.fullmatch(row.text) else "error",
+            ),
+            arrow_csv.ConvertOptions(
+                column_types={str(at): kind for at, kind in types.items()},
+                decimal_point=layout.decimal,
+                null_values=[""],
+                true_values=["true", "True", "TRUE"],
+                false_values=["false", "False", "FALSE"],
+                strings_can_be_null=True,
+            ),
+        )
+        return _without_blank_rows(table).rename_columns(layout.names)
 
-def _delimiters(column: "pd.Series[str]", layout: Layout) -> "pd.Series[int]":
-    return column.astype(str).str.count(re.escape(layout.delimiter))
+    def _body(self) -> Iterator[Record]:
+        every = records(self._content, self.layout.delimiter)
+        return (record for record in every if record.line >= self.layout.first_line)
 
+    def _refuse_stray_quotes(self, table: pa.Table) -> None:
+        """Refuse a quotation mark that swallows the rows up to the next one."""
+        delimiter, width = self.layout.delimiter, table.num_columns
+        if self._content.mapped().find(b'"', self._start) < 0:
+            return
+        texts = (cells for cells in table.columns if is_text(cells.type))
+        broken = (x.filter(pc.match_substring_regex(x, r"[\r\n]")).to_pylist() for x in texts)
+        if all(cell.count(delimiter) < width - 1 for cells in broken for cell in cells):
+            return
+        numeric = [at for at, kind in enumerate(table.schema.types) if is_number(kind)]
+        for record in self._body():
+            lines = re.split("\r\n?|\n", record.text.strip("\r\n"))
+            if len(lines) > 1 and _are_rows(lines, record.text, delimiter, width, numeric):
+                raise InputError(
+                    f"{self._name}: a quotation mark on line {record.line + 1} joins "
+                    f"{len(lines):,} rows into one. Remove it, or quote that cell."
+                )
 
-def _restore_decimal_points(frame: pd.DataFrame, roles: Roles) -> None:
-    """Turn decimal commas into points in text columns, which may yet be read as numbers."""
-    as_typed = roles.id.casefold(), roles.tags.casefold()
-    for at, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "O" and frame.columns[at].casefold() not in as_typed:
-            cells = frame.iloc[:, at].astype("string")
-            if cells.str.contains(",", regex=False).any():
-                frame.isetitem(at, cells.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True).array)
-
-
-def _preamble(content: Content, layout: Layout) -> bytes:
-    with content.text() as stream:
-        lines = "".join(islice(stream, layout.first_line)).encode()
-    return lines if not content.head.startswith(codecs.BOM_UTF8) else codecs.BOM_UTF8 + lines
-
-
-def _body(content: Content, layout: Layout) -> Iterator[Record]:
-    every = records(content, layout.delimiter)
-    return (record for record in every if record.line >= layout.first_line)
-
-
-def _check_widths(content: Content, name: str, layout: Layout) -> None:
-    for record in _body(content, layout):
-        if len(record.cells) != len(layout.names):
-            raise wrong_width(name, record, len(layout.names))
-
-
-def _check_quotes(content: Content, name: str, layout: Layout) -> None:
-    """Refuse a stray quotation mark, which swallows the rows up to the next one."""
-    for record in _body(content, layout):
-        lines = record.text.strip("\r\n").split("\n")
-        if len(lines) > 1 and all(
-            line.strip().count(layout.delimiter) == len(layout.names) - 1 > 0 for line in lines
-        ):
+    def _refuse_second_header(self, table: pa.Table) -> None:
+        header, data = self.layout.header, self._content.mapped()
+        columns = zip(self.layout.names, table.schema.types, strict=True)
+        # A column of numbers with a word for its name would have shown it.
+        if header is None or any(is_number(x) and y[:1].isalpha() for y, x in columns):
+            return
+        line = re.escape(header.text.strip("\r\n").encode())
+        again = re.compile(rb"\n(?:\xef\xbb\xbf)?%b\r?\n" % line).search(data, self._start - 1)
+        if again and table.num_columns > 1:
             raise InputError(
-                f"{name}: a quotation mark on line {record.line + 1} joins {len(lines):,} rows "
-                "into one. Remove it, or quote that cell."
+                f"{self._name}: line {_line_at(data, again.start() + 1)} repeats the header, as in "
+                "tables that were joined end to end. Remove it, or name those files as shards."
             )
 
 
-def _unclosed_quote(name: str) -> InputError:
-    return InputError(f"{name}: a quotation mark is never closed. Close or remove it.")
+def _are_rows(lines: list[str], text: str, delimiter: str, width: int, numeric: list[int]) -> bool:
+    """Whether the lines of one record are rows themselves, and not those of a long cell."""
+    try:
+        next(csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    rows = [line.strip(" ").split(delimiter) for line in lines]
+    if width == 1 or any(len(row) != width for row in rows):
+        return False
+    have_numbers = (all(NUMBER.fullmatch(row[at].strip()) for row in rows) for at in numeric)
+    return delimiter == "\t" or any(have_numbers)
 
 
-def _lines(content: Content, layout: Layout, rows: Sequence[int]) -> str:
-    wanted, body = {0, *rows}, enumerate(_body(content, layout))
-    texts = {row: record.text for row, record in islice(body, max(wanted) + 1) if row in wanted}
-    ending = texts[0][len(texts[0].rstrip("\r\n")) :] or "\n"
-    chosen = [*([layout.header.text] if layout.header else []), *(texts[row] for row in rows)]
-    return "".join(text if text.endswith(("\r", "\n")) else text + ending for text in chosen)
+def _without_padding(data: np.ndarray, delimiter: str) -> np.ndarray:
+    """The bytes without the spaces that align cells, outside quotation marks."""
+    is_space = (data == ord(" ")) | ((data == ord("\t")) & (delimiter == " "))
+    is_space &= ~np.logical_xor.accumulate(data == ord('"'))
+    starts, stops = np.flatnonzero(np.diff(is_space, prepend=False, append=False)).reshape(-1, 2).T
+    edged = np.r_[np.uint8(ord("\n")), data, np.uint8(ord("\n"))]
+    is_leading = np.isin(edged[starts], [*b"\r\n", *delimiter.encode()])
+    if delimiter != " ":
+        is_space[is_space] = np.repeat(is_leading, stops - starts)
+        return data[~is_space]
+    between = starts[~is_leading & ~np.isin(edged[stops + 1], [*b"\r\n"])]
+    is_space[between], edged[between + 1] = False, ord(" ")
+    return edged[1:-1][~is_space]
+
+
+def _without_blank_rows(table: pa.Table) -> pa.Table:
+    is_blank = None
+    for at in range(table.num_columns):
+        cells = table.column(at)
+        is_empty = pc.is_null(cells)
+        if is_text(cells.type):
+            is_empty = pc.or_kleene(is_empty, pc.ascii_is_space(cells))
+        is_blank = is_empty if is_blank is None else pc.and_(is_blank, is_empty)
+        if not pc.any(is_blank).as_py():
+            return table
+    return table.filter(pc.invert(is_blank))
+
+
+def _with_decimal_points(table: pa.Table, roles: Roles) -> pa.Table:
+    """The table with decimal points in its text columns, which may yet be read as numbers."""
+    as_typed = roles.id.casefold(), roles.tags.casefold()
+    for at, field in enumerate(table.schema):
+        if is_text(field.type) and field.name.casefold() not in as_typed:
+            cells = pc.replace_substring_regex(table.column(at), _DECIMAL_COMMA, r"\1.\2")
+            table = table.set_column(at, field, cells)
+    return table
+
+
+def _line_at(data: bytes | mmap.mmap, offset: int) -> int:
+    return data[:offset].count(b"\n") + 1

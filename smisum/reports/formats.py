@@ -22,16 +22,22 @@ from smisum.tasks.job import Job
 from smisum.tasks.results import Matching, Result, Samples
 
 
-def render_result(result: Result, job: Job, name: str, on_terminal: bool, ending: str) -> str:
+ROW_FORMATS = {"rows", "parquet", "jsonl", "npy", "npz"}
+"""Those that hold the picked rows themselves."""
+
+
+def render_result(
+    result: Result, job: Job, name: str, on_terminal: bool, ending: str, notes: list[str]
+) -> str | bytes:
+    """The result in a format. What that format cannot hold is added to `notes`."""
     collection = job.collection
     match name:
         case "json":
             return result.to_json()
         case "csv":
             return as_csv(pick_columns(result, collection))
-        case "rows":
-            assert collection.lines is not None
-            return collection.lines(result.indices)
+        case _ if name in ROW_FORMATS:
+            return _rows(result, job, name, notes)
         case "html":
             from smisum.reports.page import render_page
 
@@ -63,18 +69,25 @@ def assignments_csv(result: Result, job: Job) -> str:
     return as_csv(columns | {"similarity": similarities, "weight": weights[rows].tolist()})
 
 
-def check_rows_format(spec: Spec, collection: Collection) -> None:
-    if collection.lines is None:
+def check_rows_format(job: Job) -> None:
+    if job.spec.private is not None and job.view.is_precomputed:
         raise InputError(
-            f"--format rows needs a text table, and {collection.name} is not one. Use indices, "
-            "and take those rows."
+            "The picked rows would show the private items' columns of the matrix. Use csv."
         )
-    if spec.partition is not None:
-        raise InputError("--format rows has no place for each row's block. Use csv.")
-    if spec.private is not None and isinstance(spec.similarity, PrecomputedSettings):
-        raise InputError(
-            "--format rows would show the private items' columns of the matrix. Use csv."
-        )
+
+
+def _rows(result: Result, job: Job, name: str, notes: list[str]) -> bytes:
+    lines, has_blocks = job.collection.lines, result.blocks is not None
+    is_json = lines is not None and lines.is_json
+    is_whole = is_json and len(job.collection.tables) == 1
+    if lines and not has_blocks and (name == "rows" or (name == "jsonl" and is_whole)):
+        text = lines.header + "".join(lines.rows(as_indices(result.indices)))
+        return text.encode(job.spec.encoding if name == "rows" and job.spec.encoding else "utf-8")
+    from smisum.reports.subsets import write_rows
+
+    written = write_rows(result, job.collection, "jsonl" if name == "rows" and is_json else name)
+    notes += written.notes
+    return written.content
 
 
 def render_samples(drawn: Samples, collection: Collection, name: str, on_terminal: bool) -> str:

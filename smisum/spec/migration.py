@@ -6,6 +6,7 @@ from typing import Any
 from smisum.core.errors import InputError
 
 RESULT_FORMAT = 2
+_HOLDERS_OF_TERMS = ("function", "parts", "diversity", "partition", "functions")
 
 
 def migrated_spec(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,4 +33,16 @@ def _from_format_1(spec: dict[str, Any]) -> dict[str, Any]:
             spec[key] = {name: x for name, x in spec[key].items() if name != "digest"} | filled
     if "diversity" in spec:  # Every selecting mode records that.
         spec.setdefault("quality", "none")
-    return spec
+    return dict(_with_embeddings(spec | {"columns": spec.get("columns", {})}))
+
+
+def _with_embeddings(value: Any) -> Any:
+    """Part of a spec, with the one kind of table that there was, in each term too."""
+    if isinstance(value, list):
+        return [*map(_with_embeddings, value)]
+    if not isinstance(value, Mapping):
+        return value
+    inner = {key: _with_embeddings(value[key]) for key in _HOLDERS_OF_TERMS if key in value}
+    has_columns = isinstance(value.get("columns"), Mapping)
+    columns = {"columns": {"kind": "embeddings", **value["columns"]}} if has_columns else {}
+    return {**value, **inner, **columns}

@@ -29,8 +29,16 @@ from smisum.spec.terms import (
 
 AnyOptimizer: TypeAlias = Constructive | LocalSearch
 
+
+Order: TypeAlias = Literal["gain", "index", "time"]
+
 COMPARISON_KEYS = ("runs", "grid", "metrics")
-NESTED_KEYS = {"lookalikes": "private.lookalikes"}
+NESTED_KEYS = {
+    "lookalikes": "private.lookalikes",
+    "kind": "columns.kind",
+    "text": "columns.text",
+    "ignore": "columns.ignore",
+}
 """Those that have a flag and a keyword of their own."""
 SET_KEYS = ("private", "query", "given", "include", "exclude", "initial")
 
@@ -126,6 +134,7 @@ class Spec(Settings, frozen=True):
     images: Source | None = None
     model: str | None = None
     columns: Columns = Columns()
+    encoding: str | None = None
     scale: Scale = "auto"
     similarity: AnySimilarity | None = None
     function: AnyFunction | None = None
@@ -154,6 +163,7 @@ class Spec(Settings, frozen=True):
     initial: Rows | None = None
     seed: Whole = 0
     certify: bool = False
+    order: Order = "gain"
     device: DeviceName = "cpu"
 
     def __post_init__(self) -> None:
@@ -166,6 +176,12 @@ class Spec(Settings, frozen=True):
             raise ValueError(
                 f"until: {self.until!r} is not a share. Write, for example, 0.9 or 90%"
             )
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(
+                f"encoding: {self.encoding!r} is not known. Write, for example, cp1252"
+            ) from None
         if self.initial is not None and not isinstance(self.optimizer, LocalSearch):
             raise ValueError(
                 "initial: only local search starts from it. Add optimizer: local_search"
@@ -277,8 +293,14 @@ class Spec(Settings, frozen=True):
 
     def column_roles(self, reserved: Iterable[str] = ()) -> Roles:
         """What it says of a table's columns. `reserved` names more that are not features."""
-        return Roles(self.columns, (*self.metadata_columns(), *reserved))
+        is_matrix = self.similarity is not None and self.similarity.name in (
+            "precomputed",
+            "distances",
+        )
+        columns = self.columns.replace(kind="embeddings") if is_matrix else self.columns
+        reserved = (*self.metadata_columns(), *reserved)
+        return Roles(columns, reserved, is_matrix=is_matrix, encoding=self.encoding)
 
 
 def _is_unset(value: object) -> bool:
-    return value is None or value is False or value in (Auto(), NO_QUALITY)
+    return value is None or value is False or value in (Auto(), NO_QUALITY, "gain")

@@ -93,17 +93,19 @@ def load_inputs(spec: Spec, collection: Collection, *, needs_objective: bool = T
         collection=collection.loaded if counts_words or _seeks_copies(spec, inputs) else collection,
         term_features=_term_features(spec, collection) if needs_objective else None,
         references=_reference_summaries(references.summaries, collection) if references else (),
-        words=_words(references.words, collection) if references and references.words else None,
-        others=read_outside(match.features, collection, spec.columns.header) if match else None,
+        words=_words(references.words, collection, spec.encoding)
+        if references and references.words
+        else None,
+        others=read_outside(match.features, collection, spec.column_roles()) if match else None,
     )
 
 
 def _with_sets(spec: Spec, collection: Collection) -> Inputs:
     sets, secret, unknown = dict[str, LoadedSet](), frozenset[str](), None
     if spec.private is not None:
-        sets["private"] = _private_set(spec.private, collection, spec.columns.header)
+        sets["private"] = _private_set(spec.private, collection, spec.column_roles())
         secret = _secret_names(spec.private, sets["private"].members, collection)
-    loader = SetLoader(collection, spec.columns.header, secret)
+    loader = SetLoader(collection, spec.column_roles(), secret)
     for key, rows in spec.item_sets().items():
         try:
             if key != "private":
@@ -120,14 +122,14 @@ def _with_sets(spec: Spec, collection: Collection) -> Inputs:
     )
 
 
-def _private_set(private: Private, collection: Collection, header: bool | None) -> LoadedSet:
+def _private_set(private: Private, collection: Collection, roles: Roles) -> LoadedSet:
     # The copies of an item that cannot be read cannot be found.
     if skipped := collection.skipped:
         among_skipped = SetLoader(skipped, is_private=True).matching_rows
         if len(rows := np.concatenate([among_skipped(part) for part in private.parts])):
             name = skipped.listed_names(rows[:1].tolist())[0]
             raise InputError(f"private: cannot read the {skipped.noun} {name}. Mend or remove it.")
-    loaded = SetLoader(collection, header, is_private=True).load(private, "private")
+    loaded = SetLoader(collection, roles, is_private=True).load(private, "private")
     # A result of format 1 did not count a value's other spellings.
     is_by_value = private.count is not None and (private.where or private.tags)
     if not is_by_value or private.count != len(SetLoader(collection).matching_rows(private)):
@@ -182,14 +184,16 @@ def _own_features(term: Term, parent: Collection, spec: Spec) -> Collection:
     assert source is not None
     if term.features is None and source.is_standard_input:
         raise InputError("columns: a term cannot read standard input again. Use a file.")
-    roles = Roles(term.columns or Columns(), (*spec.metadata_columns(), *parent.metadata))
+    others = {*parent.metadata} - {*(parent.feature_columns or ())}
+    seen = spec.replace(columns=term.columns or Columns(), similarity=term.similarity)
+    roles = seen.column_roles(others)
     own = read_collection(source, roles, None if term.features else spec.metadata)
     own.require_same_items(parent, source.key)
     return own
 
 
-def _words(source: Source, collection: Collection) -> Collection:
-    counts = read_collection(source)
+def _words(source: Source, collection: Collection, encoding: str | None) -> Collection:
+    counts = read_collection(source, Roles(Columns(kind="embeddings"), encoding=encoding))
     need = "word counts cannot be negative. Mend that row"
     counts.named_features.require(lambda values: values >= 0, need)
     counts.require_same_items(collection, source.key)

@@ -1,0 +1,173 @@
+"""A table as a collection: its feature columns as a matrix, and the others as metadata."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from smisum.core.arrays import Array, Floats, Matrix
+from smisum.core.errors import InputError, listing
+from smisum.core.tiles import row_spans, run_all
+from smisum.data.cells import Categories, Dates, Place, is_number, numbers
+from smisum.data.collection import Collection, Metadata
+from smisum.data.columns import Roles, find_column, require_column
+from smisum.data.inference import Features, infer_features
+from smisum.data.source import require_memory_to_read
+from smisum.data.tables import Column, Table, as_numpy, is_text
+from smisum.data.vectors import read_vectors
+
+if TYPE_CHECKING:
+    from smisum.data.words import Vocabulary
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_PLAIN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?$"
+_MOST_LISTED = 30
+
+
+class Encoder:
+    """Makes a table's features. It encodes each later table as it did the first."""
+
+    def __init__(self, features: Features) -> None:
+        self.kind, self.columns = features
+        readers = {"date": Dates, "category": Categories}
+        self._readers: dict[str, Callable[[Column, Place], Floats]] = {
+            column: readers[content]()
+            for column, content in self.columns.items()
+            if content in readers
+        }
+        self._vocabulary: Vocabulary | None = None
+
+    @property
+    def is_one_column(self) -> bool:
+        """Whether one column, of vectors or of text, makes all the features."""
+        return next(iter(self.columns.values()), None) in ("vector", "text")
+
+    def collection(self, table: Table, roles: Roles, columns: Sequence[str]) -> Collection:
+        """The table's items. `columns` are its names for the feature columns."""
+        matrix = self._matrix(table, columns)
+        used = set() if self.kind == "text" or self._readers else set(columns)
+        used |= {x for x in columns if is_number(table.type_of(x))}
+        others = [column for column in table.names if column not in used]
+        has_gaps = self.kind == "records" and matrix.dtype.kind == "f" and np.isnan(matrix.min())
+        categories = [getattr(self._readers.get(column), "values", None) for column in self.columns]
+        first = table.names[0]
+        has_names = first in table.indexes and find_column(roles.id, others) is None
+        if table.is_in_memory and not self.is_one_column:
+            _refuse_totals(table, matrix)
+        return Collection(
+            name=table.name,
+            features=matrix.astype(np.float64, copy=False) if has_gaps else matrix,
+            feature_names=None if self.is_one_column else [*self.columns],
+            kind=self.kind,
+            categories=categories if has_gaps or self._readers else None,
+            encoder=self,
+            has_header=table.has_header,
+            metadata=Metadata({column: _loader(table, column) for column in others}),
+            # A saved index of names is the nearest thing to ids.
+            id_column=first if has_names and _holds_names(table.column(first)) else None,
+            lines=table.lines,
+            tables=(table.take,),
+            notes=table.notes,
+        )
+
+    def _matrix(self, table: Table, columns: Sequence[str]) -> Matrix:
+        if self.kind == "text":
+            return self._words(table.column(columns[0]))
+        if self.is_one_column:
+            return read_vectors(table, columns[0])
+        require_memory_to_read(table.name, 4 * len(table) * len(columns))
+        if not self._readers and all(map(is_number, {table.type_of(x) for x in columns})):
+            return table.matrix(columns)
+
+        def read(pair: tuple[str, str]) -> Floats:
+            ours, theirs = pair
+            return self._readers.get(ours, numbers)(table.column(theirs), Place(table.name, theirs))
+
+        return _side_by_side(run_all(read, [*zip(self.columns, columns, strict=True)]))
+
+    def _words(self, texts: Column) -> Matrix:
+        from smisum.data.words import Vocabulary
+
+        if self._vocabulary is not None:
+            return self._vocabulary.features(texts)
+        self._vocabulary, features = Vocabulary.learn(texts)
+        return features
+
+
+def from_table(table: Table, roles: Roles) -> Collection:
+    for column in roles.columns.ignore or ():
+        require_column(column, table.names, f"{table.name}: columns.ignore")
+    encoder = Encoder(infer_features(table, roles))
+    return encoder.collection(table, roles, [*encoder.columns])
+
+
+def columns_note(collection: Collection, table: Table, roles: Roles) -> str:
+    """Which of a table's columns are the features, and which are not."""
+    used = collection.feature_columns or []
+    if collection.features_are_tags:
+        used, what = [collection.tags_column or ""], f"the tags in {collection.tags_column}"
+    elif collection.feature_names is None:
+        what = f"the {'words' if collection.kind == 'text' else 'vectors'} in {used[0]}"
+    elif roles.is_matrix:  # Its columns are items, and some of them may be private.
+        what = f"{len(used):,} columns as the matrix"
+    elif len(used) > _MOST_LISTED:
+        what = f"{len(used):,} columns as {collection.kind}, from {used[0]} to {used[-1]}"
+    else:
+        what = f"as {collection.kind}: {listing(used, _MOST_LISTED)}"
+    left_out = [*filter(set(table.names).difference(used).__contains__, table.names)]
+    return f"Used {what}." + (f" Left out: {listing(left_out, _MOST_LISTED)}." if left_out else "")
+
+
+def _side_by_side(columns: list[Floats]) -> Floats:
+    matrix = np.empty((len(columns[0]), len(columns)))
+
+    def fill(span: slice) -> None:
+        # Turning a tile while it is in the cache is several times faster than turning the whole.
+        matrix[span] = np.array([column[span] for column in columns]).T
+
+    run_all(fill, row_spans(len(matrix), 4 * len(columns)))
+    return matrix
+
+
+def _loader(table: Table, column: str) -> Callable[[], Array]:
+    if table.is_in_memory:  # The other columns need not be kept.
+        return partial(_values, table.column(column))
+    return lambda: _values(table.column(column))
+
+
+def _values(cells: Column) -> Array:
+    """A column of metadata, with empty text for a gap."""
+    is_plain = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+    if is_plain and not cells.null_count and not np.isnan(values := as_numpy(cells)).any():
+        return values
+    listed = cells.to_pylist()
+    if cells.null_count or is_plain:
+        listed = ["" if cell is None or cell != cell else cell for cell in listed]
+    return np.fromiter(
+        listed, bool if cells.type == pa.bool_() and not cells.null_count else object
+    )
+
+
+def _holds_names(cells: Column) -> bool:
+    if is_number(cells.type) or cells.null_count or pa.types.is_nested(cells.type):
+        return False
+    are_numbers = (
+        is_text(cells.type) and pc.all(pc.match_substring_regex(cells, _PLAIN_NUMBER)).as_py()
+    )
+    return not are_numbers and len(pc.unique(cells)) == len(cells)
+
+
+def _refuse_totals(table: Table, matrix: Array) -> None:
+    """Refuse a spreadsheet's row of totals, an outlier that would distort the scale."""
+    texts = {kind for kind in set(table.types) if is_text(kind)}
+    last = (table.column(x)[-1].as_py() or "" for x in table.names if table.type_of(x) in texts)
+    if len(matrix) > 2 and any(_TOTAL.fullmatch(cell.strip()) for cell in last):
+        sums = np.nansum(matrix[:-1], axis=0)
+        if np.isclose(sums, matrix[-1], 1e-3)[sums != 0].any():
+            raise InputError(
+                f"{table.name}: row {len(matrix) - 1} holds totals, not an item. Remove it."
+            )

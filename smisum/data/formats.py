@@ -1,0 +1,179 @@
+"""The formats of feature files, and telling which one a file has."""
+
+import re
+from pkgutil import resolve_name
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from smisum.core.arrays import dense
+from smisum.core.errors import InputError
+from smisum.data.array_files import from_array
+from smisum.data.collection import Collection
+from smisum.data.columns import Roles
+from smisum.data.source import Content, Source, require_memory_to_read
+
+if TYPE_CHECKING:
+    from smisum.data.tables import Table
+
+
+class Format(NamedTuple):
+    """A kind of file, told by its content so that standard input is read like any other."""
+
+    reader: str
+    """`module:function`, imported on first use. It takes the content, its name and the roles."""
+    beginning: bytes | None
+    """A regular expression that the first bytes match. With none, the suffix decides."""
+    suffixes: tuple[str, ...]
+    is_text: bool = False
+    """Then the suffix alone is enough. Other content under a binary format's suffix is refused."""
+    is_read_in_parts: bool = False
+
+
+_ZIP = rb"(?s)PK\x03\x04"
+_FORMATS = (
+    Format("array_files:read_vecs", None, (".fvecs", ".ivecs", ".bvecs"), is_read_in_parts=True),
+    Format("array_files:read_npy", rb"\x93NUMPY", (".npy",), is_read_in_parts=True),
+    Format("text_tables:read_spreadsheet", None, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
+    Format("text_tables:read_spreadsheet", _ZIP + rb".{26}(\[Content_T|_rels/|docProps/|xl/)", ()),
+    Format("array_files:read_npz", _ZIP, (".npz",)),
+    Format(
+        "typed_tables:read_parquet", rb"(?s)PAR1.*\0", (".parquet", ".pq"), is_read_in_parts=True
+    ),
+    Format(
+        "typed_tables:read_arrow",
+        rb"(?s)ARROW1\0|\xff{4}...\0",
+        (".arrow", ".arrows", ".feather", ".ipc"),
+        is_read_in_parts=True,
+    ),
+    Format("array_files:read_safetensors", rb"(?s)....\0{4}\{", (".safetensors",)),
+    Format(
+        "array_files:read_hdf5", rb"\x89HDF\r\n", (".h5", ".hdf5", ".hdf"), is_read_in_parts=True
+    ),
+    Format(
+        "typed_tables:read_json",
+        rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',
+        (".jsonl", ".ndjson", ".json"),
+        is_text=True,
+    ),
+    Format("text_tables:read_table", rb"", (".csv", ".tsv", ".txt"), is_text=True),
+)
+"""The first that fits a file reads it."""
+SUFFIXES = frozenset(suffix for kind in _FORMATS for suffix in kind.suffixes)
+ARRAY_SUFFIXES = {x for kind in _FORMATS if "array_files" in kind.reader for x in kind.suffixes}
+# Of pandas, Hugging Face's datasets, Polars and Arrow.
+_MARKS_OF_TABLES = (
+    "iloc",
+    "with_format",
+    "collect_schema",
+    "__arrow_c_stream__",
+    "__arrow_c_array__",
+)
+
+_AS_TABLE, _AS_ARRAY, _UNPACK = "Save it as Parquet or CSV", "Save it as .npy", "Unpack it first"
+_UNREAD = {
+    "a PyTorch file, which is unsafe to load": (
+        (
+            rb"\x80\x02\x8a\x0al\xfc|" + _ZIP[4:] + rb".{26}[^/]{0,200}/data\.pkl",
+            ".pt",
+            ".pth",
+            ".ckpt",
+        ),
+        "Save it as .safetensors or .npy, or pass the tensor from Python",
+    ),
+    "a pickle, which is unsafe to load": (
+        (rb"\x80[\x02-\x05]", ".pkl", ".pickle", ".joblib"),
+        _AS_ARRAY,
+    ),
+    "a MATLAB file": ((rb"MATLAB \d", ".mat"), _AS_TABLE),
+    "an AnnData file": ((None, ".h5ad"), "Save its X or an obsm matrix as .npy or .npz"),
+    "a FAISS index": ((rb"Ix[FP][\w]\D{0,4}\0", ".faiss"), "Save its vectors as .npy"),
+    "a Matrix Market file": ((rb"%%MatrixMarket", ".mtx"), "Save it with scipy.sparse.save_npz"),
+    "a LIBSVM file": ((rb"[-+]?[\d.]+( qid:\d+)?( \d+:[-\d.e]+){3}", ".libsvm", ".svm"), _AS_ARRAY),
+    "an ARFF file": ((rb"(?i)(\s*%[^\n]*\n)*\s*@relation", ".arff"), _AS_TABLE),
+    "a TFRecord file": ((None, ".tfrecord", ".tfrecords"), _AS_TABLE),
+    "a NetCDF file": ((rb"CDF[\x01\x02\x05]", ".nc"), _AS_ARRAY),
+    "a SQLite database": ((rb"SQLite format 3\0",), _AS_TABLE),
+    "a DuckDB database": ((rb".{8}DUCK.\0", ".duckdb"), _AS_TABLE),
+    "an ORC file": ((rb"ORC[\0-\x1f]", ".orc"), _AS_TABLE),
+    "an Avro file": ((rb"Obj\x01", ".avro"), _AS_TABLE),
+    "a Feather file of version 1": ((rb"FEA1\0",), _AS_TABLE),
+    "an R file": ((rb"RD[XA]\d\n|X\n\0", ".rds", ".rda", ".rdata"), _AS_TABLE),
+    "a Stata file": ((rb"<stata_dta>", ".dta"), _AS_TABLE),
+    "an SPSS file": ((rb"\$FL[23]", ".sav"), _AS_TABLE),
+    "a SAS file": ((None, ".sas7bdat", ".xpt"), _AS_TABLE),
+    "a Numbers document": ((None, ".numbers"), _AS_TABLE),
+    "a PDF document": ((rb"%PDF-",), _AS_TABLE),
+    "a Word or PowerPoint document": ((None, ".doc", ".docx", ".pptx"), _AS_TABLE),
+    "an HTML or XML document": ((rb"(?i)\s*<(\?xml|!doctype|html)",), _AS_TABLE),
+    "a Git LFS pointer": ((rb"version https://git-lfs",), "Fetch the file with `git lfs pull`"),
+    "compressed with Zstandard": ((rb"\x28\xb5\x2f\xfd",), _UNPACK),
+    "compressed with LZ4": ((rb"\x04\x22\x4d\x18",), _UNPACK),
+    "an archive": ((rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar",), _UNPACK),
+}
+"""Formats that are refused by name: their first bytes and suffixes, and what to do."""
+
+
+def read_file(source: Source, roles: Roles) -> "Table | Collection":
+    kind = _format_of(content := Content.of(source))
+    if not kind.is_read_in_parts:
+        require_memory_to_read(source.name, 3 * content.size)
+    if kind.is_text:
+        content = content.decoded(roles.encoding)
+    items = resolve_name(f"{__package__}.{kind.reader}")(content, source.name, roles)
+    if isinstance(items, dict):
+        from smisum.data.frames import from_columns
+
+        return from_columns(items, source.name)
+    return as_items(items, source.name, roles) if isinstance(items, np.ndarray) else items
+
+
+def as_items(data: Any, name: str, roles: Roles) -> "Table | Collection":
+    """A Python object as a table, or as the items of an array."""
+    if not (is_table(data) or roles.columns.kind in ("records", "text")):
+        return from_array(data, name)
+    from smisum.data.frames import from_matrix, from_python
+
+    if is_table(data):
+        return from_python(data, name, roles)
+    return from_matrix(dense(from_array(data, name).features), name)
+
+
+def is_table(data: Any) -> bool:
+    """Whether a Python object has named columns or texts, and is no plain array."""
+    if any(hasattr(data, mark) for mark in _MARKS_OF_TABLES) or isinstance(data, Mapping):
+        return not hasattr(data, "tocsr")
+    if isinstance(data, np.ndarray):
+        return data.dtype.names is not None or (data.ndim == 1 and data.dtype.kind in "OUT")
+    is_listed = isinstance(data, Sequence) and len(data) > 0
+    return is_listed and isinstance(data[0], str | dict)
+
+
+def format_suffix(name: str) -> str:
+    """A file's suffix in lower case; for a compressed one, that before the last."""
+    found = re.search(r"(?<=[^/])(\.\w+?)(\.(gz|bz2|xz))?$", name.lower())
+    return found[1] if found else ""
+
+
+def _format_of(content: Content) -> Format:
+    name, suffix = content.source.name, format_suffix(str(content.source.path or ""))
+
+    def begins_with(pattern: bytes | None) -> bool:
+        return pattern is not None and re.match(pattern, content.head, re.DOTALL) is not None
+
+    fitting = next(
+        kind
+        for kind in _FORMATS
+        if begins_with(kind.beginning)
+        or (suffix in kind.suffixes and (kind.is_text or kind.beginning is None))
+    )
+    if fitting.beginning is not None and (fitting.is_text or suffix not in fitting.suffixes):
+        for what, ((beginning, *suffixes), advice) in _UNREAD.items():
+            if suffix in suffixes or begins_with(beginning):
+                raise InputError(f"{name}: this is {what}. {advice}.")
+    if fitting.is_text and any(suffix in x.suffixes for x in _FORMATS if not x.is_text):
+        raise InputError(
+            f"{name}: it is not what its suffix says, or it is cut short. Save it again."
+        )
+    return fitting

@@ -1,0 +1,119 @@
+"""Several files as the shards of one collection."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+from urllib.parse import unquote
+
+import numpy as np
+
+from smisum.core.arrays import is_sparse, stack
+from smisum.core.errors import InputError, counted, listing
+from smisum.data.collection import Collection
+from smisum.data.columns import Roles
+from smisum.data.embedded import joined
+from smisum.data.folders import list_files
+from smisum.data.formats import SUFFIXES, format_suffix, read_file
+from smisum.data.source import Source, natural_key, require_memory_to_read
+
+if TYPE_CHECKING:
+    from smisum.data.tables import Table
+
+# Beside other shards, these describe them.
+_SIDECARS = (".json", ".txt")
+_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
+
+
+def shard_paths(source: Source) -> list[Path]:
+    """The feature files that a source names, with those in its folders."""
+    return [file for path in source.paths for file in (_within(path) if path.is_dir() else [path])]
+
+
+def read_shards(source: Source, roles: Roles) -> "Table | Collection":
+    paths = shard_paths(source)
+    if not paths:
+        raise InputError(
+            f"{source.key}: there are no feature files in {source.name}. Check the path."
+        )
+    shards = [read_file(Source(source.key, path), roles) for path in paths]
+    arrays = [shard for shard in shards if isinstance(shard, Collection)]
+    notes = (f"{source.key}: read {counted(len(paths), 'shard')}.", *_passed_over(source, paths))
+    if len(arrays) == len(shards):
+        whole = joined(arrays, source.name) if arrays[0].medium else _stacked(arrays, source.name)
+        return replace(whole, notes=(*notes, *whole.notes))
+    if arrays:
+        raise InputError(
+            f"{source.key}: {source.name} has both arrays and tables. Name one kind, as in "
+            "'*.npy'; a table of ids goes in metadata."
+        )
+    from smisum.data.tables import Table
+
+    root = os.path.commonpath([*source.paths, *(path.parent for path in paths)])
+    tables = [
+        _with_partitions(table, path.relative_to(root))
+        for table, path in zip(cast(list[Table], shards), paths, strict=True)
+    ]
+    table = Table.concatenated(tables, source.name)
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def _within(folder: Path) -> list[Path]:
+    # Spark and Delta Lake keep their own records under names that begin with an underscore.
+    names = [name for name in list_files(folder) if not re.search("(^|/)_", name)]
+    if (folder / "_delta_log").is_dir():
+        raise InputError(
+            f"{folder}: this is a Delta table, whose files may be outdated. Export it."
+        )
+    suffixes = {*map(format_suffix, names)} & SUFFIXES
+    suffixes = suffixes - {*_SIDECARS} or suffixes
+    if len(suffixes) > 1:
+        raise InputError(
+            f"{folder}: it has files of several formats ({listing(sorted(suffixes))}). Name the "
+            f"shards with a pattern, such as '{folder.name}/*{min(suffixes)}'."
+        )
+    return [folder / x for x in sorted(names, key=natural_key) if format_suffix(x) in suffixes]
+
+
+def _passed_over(source: Source, shards: Sequence[Path]) -> list[str]:
+    folders, read = filter(Path.is_dir, source.paths), set(shards)
+    others = (x for path in folders for x in list_files(path) if path / x not in read)
+    kinds = Counter(filter(None, map(format_suffix, others)))
+    if not kinds:
+        return []
+    return [f"Passed over {counted(kinds.total(), 'other file')} ({listing(sorted(kinds))})."]
+
+
+def _with_partitions(table: "Table", path: Path) -> "Table":
+    """The table with a column for each folder such as `year=2024`, as Hive and Spark write them."""
+    values = {unquote(key): unquote(value) for key, value in _PARTITION.findall(path.as_posix())}
+    values = {key: value for key, value in values.items() if key not in table.names}
+    return table.with_constants(values) if values else table
+
+
+def _stacked(shards: Sequence[Collection], name: str) -> Collection:
+    first, width = shards[0], shards[0].features.shape[1]
+    for shard in shards:
+        if (
+            shard.features.shape[1] != width
+            or {*shard.metadata} != {*first.metadata}
+            or shard.medium
+        ):
+            raise InputError(
+                f"{name}: {first.name} and {shard.name} differ in their width or their arrays. "
+                "Give only the shards of one collection."
+            )
+    blocks = [shard.features for shard in shards]
+    require_memory_to_read(name, 0 if is_sparse(blocks[0]) else sum(x.nbytes for x in blocks))
+    return replace(
+        first,
+        name=name,
+        features=stack(blocks),
+        metadata={
+            x: np.concatenate([shard.metadata[x] for shard in shards]) for x in first.metadata
+        },
+        notes=tuple(dict.fromkeys(note for shard in shards for note in shard.notes)),
+    )
