@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -51,14 +50,18 @@ class Cuda(Device):
     def __init__(self) -> None:
         try:
             self._cupy: Any = import_module("cupy")
-            self._cupy.zeros(1)
         except ImportError:
             raise InputError(
                 "device: cuda needs CuPy. Install smisum's `cuda` extra, or use device: cpu."
             ) from None
-        except RuntimeError as error:
+        try:  # CuPy loads cuBLAS at its first product, and its compiler at its first formula.
+            rows = self.put(np.eye(2, dtype=np.float32))
+            self.get(np.exp(self.dot_products(rows, rows, None)))
+        except Exception as error:  # The driver and each library fail in their own way.
+            reason = str(error).strip().partition("\n")[0]
             raise InputError(
-                f"device: there is no usable GPU ({error}). Use device: cpu."
+                f"device: there is no usable GPU ({reason}). Check the driver and "
+                "smisum's `cuda` extra, or use device: cpu."
             ) from None
 
     def put(self, array: Array) -> Array:
@@ -111,7 +114,7 @@ def memory_limit() -> float:
         ]
     for name in "memory.max", "memory/memory.limit_in_bytes":
         with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
+            limits.append(int((tiles.CONTAINER_LIMITS / name).read_text()))
     return min(limit for limit in limits if limit > 0)
 
 

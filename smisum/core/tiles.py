@@ -4,14 +4,16 @@ NumPy's element-wise work is single-threaded but releases the GIL. So tiles go t
 while BLAS is held to one thread, which keeps all cores busy through both kinds of work.
 """
 
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,6 +22,9 @@ from threadpoolctl import ThreadpoolController
 from smisum.core.arrays import Array, Singles
 
 TILE_CELLS = 1 << 18
+CONTAINER_LIMITS = Path("/sys/fs/cgroup")
+# The files that hold a quota of CPU time and its period, in each version of cgroups.
+_QUOTA_FILES = ("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -43,7 +48,18 @@ def thread_count() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdecimal() and int(asked) > 0:
         return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(filter(None, (cores, _quota_of_cores())), default=1)
+
+
+def _quota_of_cores() -> int | None:
+    """A container's share of the cores. loky knows it too, but a small run does not load that."""
+    for names in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # No quota is "max", or −1.
+            texts = ((CONTAINER_LIMITS / name).read_text() for name in names)
+            quota, period = map(int, " ".join(texts).split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
 
 
 @cache

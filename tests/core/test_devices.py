@@ -61,11 +61,12 @@ class Remote(NDArrayOperatorsMixin):
 
 
 STAND_IN = SimpleNamespace(
-    zeros=np.zeros,
     asarray=lambda array: Remote(np.array(array)),
     asnumpy=lambda remote: remote.array.copy(),
     empty=lambda shape, dtype: Remote(np.empty(shape, dtype)),
 )
+PROBES = 1
+"""The products with which a run finds out whether the device works."""
 
 
 def has_gpu():
@@ -102,7 +103,7 @@ def test_a_device_gives_the_hosts_picks(backend, keys):
     expected, before = smisum.select(POINTS[:2000], budget=12, **keys), Remote.products
     result = smisum.select(POINTS[:2000], budget=12, device="cuda", **keys)
     assert (result.indices, result.gains) == (expected.indices, pytest.approx(expected.gains))
-    assert backend == "cupy" or Remote.products > before
+    assert backend == "cupy" or Remote.products > before + PROBES
 
 
 class SmallCuda(Cuda):
@@ -134,7 +135,7 @@ def test_every_task_computes_on_the_device_that_is_asked_for(backend, task):
     expected = TASKS[task]()
     assert Remote.products == before
     assert TASKS[task](device="cuda") == expected
-    assert backend == "cupy" or Remote.products > before
+    assert backend == "cupy" or Remote.products > before + PROBES
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -142,9 +143,14 @@ def test_without_a_gpu_the_error_says_so(monkeypatch, task):
     def no_driver(_):
         raise RuntimeError("cudaErrorInsufficientDriver")
 
+    class WithoutToolkit(Remote):
+        def __matmul__(self, other):
+            raise ImportError("libcublas.so.12: cannot open shared object file")
+
     for module, message in (
         (None, "needs CuPy"),
-        (SimpleNamespace(zeros=no_driver), "no usable GPU"),
+        (SimpleNamespace(asarray=no_driver), r"no usable GPU \(cudaErrorInsufficientDriver"),
+        (SimpleNamespace(asarray=WithoutToolkit, asnumpy=None), r"no usable GPU \(libcublas"),
     ):
         monkeypatch.setitem(sys.modules, "cupy", module)
         with pytest.raises(smisum.InputError, match=message):
