@@ -1,5 +1,6 @@
 """Two-round randomized greedy (da Ponte Barbosa, Ene, Nguyen and Ward, 2015), on Dask."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -71,7 +72,7 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
             raise InputError(
                 "optimizer: distributed needs Dask. Install smisum's `distributed` extra."
             ) from None
-        with ExitStack() as stack:
+        with _environment_restored(), ExitStack() as stack:
             cluster = self.address or stack.enter_context(
                 local_cluster(self.workers or min(shards, thread_count()))
             )
@@ -85,6 +86,19 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
             yield stack.enter_context(client)
 
 
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    """Whenever Dask starts a worker, it sets OMP_NUM_THREADS=1 and more in the caller's process."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@_environment_restored()
 def local_cluster(workers: int) -> Any:
     """Start worker processes that listen on loopback only. Dask's default is every interface."""
     return import_module("distributed").LocalCluster(

@@ -71,6 +71,14 @@ def test_the_command_starts_its_own_workers(cli):
     assert (json.loads(done.stdout)["optimizer"], done.stderr) == ("distributed", "")
 
 
+def test_a_local_cluster_leaves_the_callers_environment_as_it_was(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    before = dict(os.environ)
+    smisum.select(POINTS[:50], budget=2, optimizer={"name": "distributed", "workers": 1})
+    assert dict(os.environ) == before
+
+
 def test_a_scheduler_that_does_not_answer_is_an_input_error(monkeypatch):
     client = distributed.Client  # Made less patient, to spare ten seconds.
     monkeypatch.setattr(
