@@ -3,10 +3,9 @@
 import os
 import signal
 import threading
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -24,6 +23,9 @@ from smisum.tasks.job import open_job
 from smisum.tasks.privacy import public_error
 from smisum.tasks.results import Result
 from smisum.tasks.selecting import require_runnable, run_selection
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 
 class BatchEntry(msgspec.Struct):
@@ -139,15 +141,16 @@ def run_each(specs: Mapping[int, Spec], workers: int) -> Iterator[tuple[int, Att
 
 def _until_a_crash(waiting: dict[int, Spec], workers: int) -> Iterator[tuple[int, Attempt]]:
     """Run specs until a worker dies, taking those that finish out of `waiting`."""
+    from multiprocessing import Pipe
+
     import loky
 
     threads = {
         "OMP_NUM_THREADS": str(max(1, thread_count() // workers)),
         "OPENBLAS_NUM_THREADS": "1",
     }
-    pool = loky.ProcessPoolExecutor(
-        workers, initializer=_serve, initargs=(os.getpid(),), env=threads
-    )
+    lifeline, own_end = Pipe(duplex=False)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(lifeline,), env=threads)
     try:
         numbers = {pool.submit(_attempt, spec): number for number, spec in waiting.items()}
         for future in loky.as_completed(numbers):
@@ -158,14 +161,19 @@ def _until_a_crash(waiting: dict[int, Spec], workers: int) -> Iterator[tuple[int
         return
     finally:
         pool.shutdown(kill_workers=bool(waiting))
+        lifeline.close()
+        own_end.close()
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def _serve(lifeline: "Connection") -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it.
+
+    The pipe closes with the parent on every system, whereas Windows never changes `getppid`.
+    """
+    from multiprocessing.connection import wait
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        wait([lifeline])
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
