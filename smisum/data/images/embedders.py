@@ -1,9 +1,11 @@
 """What turns pictures into features: the built-in descriptor, or a pretrained network."""
 
 import hashlib
+import inspect
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -91,9 +93,22 @@ class Network:
         # PyTorch uses every core itself, while other threads decode the next batch.
         with self._lock:
             processor, model = self._loaded
-            with import_module("torch").inference_mode():
-                pixels = processor(images=list(images), return_tensors="pt")["pixel_values"]
-                return np.asarray(_summary_vectors(model, pixels), dtype=np.float32)
+            with self._refusing("cannot embed images"), import_module("torch").inference_mode():
+                inputs = processor(images=list(images), return_tensors="pt")
+                return np.asarray(_summary_vectors(model, inputs), dtype=np.float32)
+
+    @contextmanager
+    def _refusing(self, problem: str) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError:
+            raise
+        except Exception as error:  # Each layer of the library has errors of its own.
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"model: {self.provenance.model} {problem} ({reason}). Check that smisum's "
+                "`models` extra is installed, or use another model."
+            ) from error
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
@@ -102,7 +117,7 @@ class Network:
         library.logging.disable_progress_bar()
         loaders = import_module("transformers.models.auto.image_processing_auto")
         options = {"trust_remote_code": False}
-        try:
+        with self._refusing("cannot be loaded as an image model"):
             processor = loaders.AutoImageProcessor.from_pretrained(self._folder, **options)
             config = library.AutoConfig.from_pretrained(self._folder, **options)
             if hasattr(config, "mask_ratio"):  # A masked autoencoder would hide patches at random.
@@ -114,11 +129,6 @@ class Network:
                 output_loading_info=True,
                 **options,
             )
-        except Exception as error:  # Each layer of the loader has errors of its own.
-            reason = str(error).strip().partition("\n")[0]
-            raise InputError(
-                f"model: {self.provenance.model} cannot be loaded as an image model ({reason})."
-            ) from error
         if missing := sorted(key for key in loaded["missing_keys"] if not _UNUSED.search(key)):
             raise InputError(
                 f"model: {self.provenance.model} lacks the weights {listing(missing, 3)}, so its "
@@ -136,10 +146,9 @@ def _downloaded(model: str) -> Path:
     """A hub model's folder. A copy that is here already is kept, so features stay comparable."""
     hub = import_module("huggingface_hub")
     try:
-        for weights in "model.safetensors", "model.safetensors.index.json":
-            paths = [hub.try_to_load_from_cache(model, name) for name in (weights, *_FILES[:2])]
-            if all(isinstance(path, str) for path in paths):
-                return Path(paths[0]).parent
+        config = hub.try_to_load_from_cache(model, "config.json")
+        if isinstance(config, str) and _is_whole(folder := Path(config).parent):
+            return folder
         return Path(hub.snapshot_download(model, allow_patterns=_FILES))
     except Exception as error:  # The client has errors of its own, and lets others through.
         raise InputError(
@@ -148,16 +157,29 @@ def _downloaded(model: str) -> Path:
         ) from error
 
 
-def _summary_vectors(model: Any, pixels: Any) -> Any:
+def _is_whole(folder: Path) -> bool:
+    """Whether a model has weights and its preprocessing, which timm keeps in config.json."""
+    has_weights = any(folder.glob("model.safetensors*"))
+    is_of_timm = b'"pretrained_cfg"' in (folder / "config.json").read_bytes()
+    return has_weights and (is_of_timm or (folder / "preprocessor_config.json").exists())
+
+
+def _summary_vectors(model: Any, inputs: Mapping[str, Any]) -> Any:
     """A vector for each image. Not the pooling layer's, which a classifier leaves random."""
     if hasattr(model, "get_image_features"):
-        features = model.get_image_features(pixel_values=pixels)
+        features = model.get_image_features(**_taken_by(model.get_image_features, inputs))
         return getattr(features, "pooler_output", features)
-    states = model(pixel_values=pixels).last_hidden_state
+    states = model(**_taken_by(model.forward, inputs)).last_hidden_state
     if states.ndim == 4:
         return states.mean(dim=(2, 3))
     has_class_token = any("cls_token" in name for name, _ in model.named_parameters())
     return states[:, 0] if has_class_token else states.mean(dim=1)
+
+
+def _taken_by(method: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """The pixels, and whatever else the method asks for, such as SigLIP 2's shapes and masks."""
+    wanted = {"pixel_values", *inspect.signature(method).parameters}
+    return {name: value for name, value in inputs.items() if name in wanted}
 
 
 def describe(pixels: Array) -> Singles:
