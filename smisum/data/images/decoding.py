@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
+from smisum.data.images.levels import eight_bits, needs_scaling
 from smisum.data.medium import Preview
 
 MOST_PIXELS = 250_000_000
@@ -27,8 +28,10 @@ class UnreadableError(Exception):
 
 @contextmanager
 def decoding() -> Iterator[None]:
-    """Set Pillow up for the enclosed calls of `decode`. Its own limit is below some photos'."""
-    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2
+    """Set Pillow up for the enclosed calls of `decode`. Some photos exceed its own limits."""
+    limits = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK
+    Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Editors write long XMP.
     Image.init()
     register_heif_opener()
     try:
@@ -36,7 +39,7 @@ def decoding() -> Iterator[None]:
             warnings.filterwarnings("ignore", module="PIL")  # Such as damaged EXIF data.
             yield
     finally:
-        Image.MAX_IMAGE_PIXELS = limit
+        Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = limits
 
 
 class Decoded(NamedTuple):
@@ -71,8 +74,8 @@ def decode(path: Path, side: int) -> Decoded:
 
 def _reduced(image: Image.Image, factor: int) -> Image.Image:
     """The image with eight bits a channel and no transparency, in its profile's colours."""
-    if image.mode[0] in "IF":
-        return _eight_bits(image.convert("F").reduce(factor), image.mode)
+    if needs_scaling(image):
+        return eight_bits(image, factor)
     if image.has_transparency_data:
         return _on_a_background(image.convert("RGBA").reduce(factor))
     return (image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")).reduce(factor)
@@ -97,15 +100,6 @@ def _on_a_background(image: Image.Image) -> Image.Image:
         for colour in ("white", "black")
     )
     return black if np.asarray(white).min() >= _NEARLY_WHITE else white
-
-
-def _eight_bits(image: Image.Image, mode: str) -> Image.Image:
-    """The image at eight bits. Pillow's own conversion clips, which turns 16 bits white."""
-    values = np.nan_to_num(np.asarray(image), posinf=0).clip(0)
-    # Scientific cameras put 10 or 12 bits in a 16-bit file.
-    ranges = (1, 255, 65535) if mode == "F" else (255, 1023, 4095, 65535)
-    white = next((top for top in ranges if values.max() <= top), values.max())
-    return Image.fromarray((values * (255 / white)).round().astype(np.uint8))
 
 
 def preview(path: Path, side: int) -> Preview | None:
