@@ -1,6 +1,7 @@
 """Files as items: listing a folder, finding a file by any path, and telling that it changed."""
 
 import os
+import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from smisum.core.files import copy_whole
 
 MISSING = "missing"
 # What macOS and Synology's servers put beside photos, in files with the photos' suffixes.
-_COMPANIONS = ("._", "__MACOSX", "@eaDir")
+COMPANIONS = ("._", "__MACOSX", "@eaDir")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Files:
     """Relative to the root. Unlike ids, they keep bytes that are not UTF-8."""
     stamps: list[str] | None = None
     """Each one's `stamp` when it was embedded, if that was in an earlier run."""
+    former_root: Path | None = None
+    """Where a feature file says that they are, even if that is gone."""
 
     def require_inside(self, key: str) -> None:
         for name in self.names:
@@ -79,8 +82,8 @@ class Files:
         if self.root is not None:
             folder, file = os.path.split(name)
             real = os.path.join(os.path.realpath(folder), file)
-            places.append(os.path.relpath(name, self.root))
-            places.append(os.path.relpath(real, os.path.realpath(self.root)))
+            places.append(relative_path(name, self.root))
+            places.append(relative_path(real, os.path.realpath(self.root)))
         rows = (self._rows.get(_canonical(place)) for place in places)
         return next((row for row in rows if row is not None), None)
 
@@ -108,26 +111,41 @@ def suffix_of(name: str) -> str:
 
 def list_files(root: Path, *, hidden: bool = False) -> list[str]:
     """The paths within a folder, with forward slashes, in order. A linked one is entered once."""
-    seen = set()
+    return scan_folder(root, hidden=hidden)[0]
+
+
+def scan_folder(root: Path, *, hidden: bool) -> tuple[list[str], list[str]]:
+    """A folder's files, and the hidden files and folders that were left out."""
+    seen, left_out = set(), []
 
     def walk(folder: str, prefix: str) -> Iterator[str]:
         if (real := os.path.realpath(folder)) in seen:
             return
         seen.add(real)
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+        with os.scandir(folder) as found:
+            entries = sorted(found, key=lambda entry: (entry.is_symlink(), entry.name))
         for entry in entries:
-            if entry.name.startswith(_COMPANIONS if hidden else (".", *_COMPANIONS)):
+            if entry.name.startswith(COMPANIONS):
                 continue
-            if entry.is_dir():
+            if entry.name.startswith(".") and not hidden:
+                left_out.append(prefix + entry.name)
+            elif entry.is_dir():
                 yield from walk(entry.path, f"{prefix}{entry.name}/")
             elif entry.is_file() or not os.path.exists(entry.path):
                 yield prefix + entry.name
 
     try:
-        return sorted(walk(str(root), ""))
+        return sorted(walk(str(root), "")), left_out
     except OSError as error:
         raise InputError(f"Cannot list {error.filename} ({error.strerror}).") from None
+
+
+def relative_path(path: str | Path, start: str | Path) -> str:
+    """A path from a folder, with forward slashes. To another drive, it is absolute."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:
+        return os.path.abspath(path).replace(os.sep, "/")
 
 
 def identity(path: str | Path) -> object:
@@ -146,7 +164,9 @@ def stamp(path: str | Path) -> str:
         status = os.stat(path)
     except OSError:
         return MISSING
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    # On Windows st_ctime is the time of creation, which a file inherits from the one it replaces.
+    change = status.st_ino if sys.platform == "win32" else status.st_ctime_ns
+    return f"{status.st_size}:{status.st_mtime_ns}:{change}"
 
 
 def as_id(name: str) -> str:

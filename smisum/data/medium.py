@@ -74,12 +74,18 @@ class Medium(Protocol):
         """Whether a file or folder is of this medium."""
 
     @classmethod
-    def embed(cls, source: Source, options: EmbedOptions) -> Embedded:
-        """List the items at a source and embed them."""
+    def embed(
+        cls, source: Source, options: EmbedOptions, paths: Sequence[Path] | None = None
+    ) -> Embedded:
+        """List the items at a source's paths, in their order and each once, and embed them."""
 
     @classmethod
     def restored(cls, files: Files, saved: Mapping[str, Array]) -> Self:
         """The items in these files, with what a feature file kept of them, if anything."""
+
+    @classmethod
+    def joined(cls, files: Files, parts: Sequence[Self], rows: Indices) -> Self:
+        """The items in these files, which are these rows of all the parts, end to end."""
 
     def saved(self) -> dict[str, Array]:
         """What a feature file keeps of the items beside their features: arrays with a row each."""

@@ -14,7 +14,7 @@ import msgspec
 from smisum.core import __version__
 from smisum.core.errors import InputError
 from smisum.core.files import cache_folder, keep_in_cache, write_whole
-from smisum.data.folders import as_id, list_files, stamp
+from smisum.data.folders import as_id, list_files, relative_path, stamp
 from smisum.data.source import Source
 from smisum.spec.load import sources_of, to_plain
 from smisum.spec.schema import Spec
@@ -77,7 +77,7 @@ class Journal:
         return False
 
     def _relative(self, source: Source) -> str:
-        return os.path.relpath(_place(source), self._folder)
+        return relative_path(_place(source), self._folder)
 
 
 def fingerprint(spec: Spec) -> str | None:

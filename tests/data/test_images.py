@@ -77,7 +77,10 @@ def test_every_way_of_saving_a_picture_gives_its_features(folder):
         (folder / stray).write_bytes(b"no picture")
     embedded = smisum.embed(folder)
     features = dict(zip(embedded.ids, embedded.features, strict=True))
-    assert (len(features), embedded.notes) == (len(forms) + 4, [])
+    assert len(features) == len(forms) + 4
+    assert embedded.notes == [
+        "Passed over 2 files in no image format that smisum reads (1 .mp4, 1 .txt)."
+    ]
     for name, row in features.items():
         clean = name.removeprefix("Sub dir/").partition("-")[0].removesuffix(".png")
         assert cosine(row, features[f"{clean}.png"]) > 0.97, name
@@ -225,3 +228,41 @@ def test_no_model_gives_random_features(folder):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(smisum.InputError, match="cannot be loaded"):
         smisum.embed("photos", model=path.parent)
+
+
+@pytest.mark.slow
+@needs_models
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_gets_all_the_inputs_that_it_needs_or_is_refused(folder):
+    import torch
+    import transformers
+
+    save_scenes(folder / "photos", [0, 1])
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes |= {"intermediate_size": 16}
+    torch.manual_seed(0)
+    config = transformers.Siglip2Config(text_config=sizes, vision_config=sizes)
+    (model := transformers.Siglip2Model(config).eval()).save_pretrained("siglip2")
+    (processor := transformers.Siglip2ImageProcessor()).save_pretrained("siglip2")
+    inputs = processor(images=[scene(0), scene(1)], return_tensors="pt")
+    expected = model.get_image_features(**inputs)
+    expected = getattr(expected, "pooler_output", expected).detach().numpy()
+    assert smisum.embed("photos", model="siglip2").features == pytest.approx(expected, abs=0.02)
+
+    settings = tiny_model(folder / "misfit", "ViT") / "preprocessor_config.json"
+    settings.write_text(settings.read_text().replace("32", "48"))
+    with pytest.raises(smisum.InputError, match="cannot embed images"):
+        smisum.embed("photos", model=settings.parent)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("timm"), reason="needs the models extra")
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_of_timm_loads_and_is_not_fetched_again(folder, random, monkeypatch):
+    save_scenes(folder / "photos", range(5))
+    another_shot(scene(3), random).save("like.jpg")
+    model = "timm/resnet18.a1_in1k"
+    assert smisum.embed("photos", model=model).features.shape == (5, 512)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", None)
+    keys = {"budget": 1, "query": "like.jpg", "function": "query_facility_location"}
+    assert smisum.select("photos", model=model, **keys).ids == ["scene-03.png"]

@@ -7,10 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from smisum.core.arrays import Array, Indexer, Mask, Randomness
-from smisum.core.errors import InputError, counted, listing
+import numpy as np
+
+from smisum.core.arrays import Array, Indexer, Indices, Mask, Randomness
+from smisum.core.errors import InputError
 from smisum.core.tiles import no_progress, run_all
-from smisum.data.folders import Files, as_id, list_files, suffix_of
+from smisum.data.folders import Files, as_id, suffix_of
 from smisum.data.medium import Embedded, EmbedOptions, Preview, WordCounts
 from smisum.data.source import Source
 
@@ -47,42 +49,40 @@ class Images:
         return os.path.isdir(path) or suffix_of(path.name) in SUFFIXES  # noqa: PTH112  (never raises)
 
     @classmethod
-    def embed(cls, source: Source, options: EmbedOptions) -> Embedded:
-        from smisum.data.images.cache import embed_files
+    def embed(
+        cls, source: Source, options: EmbedOptions, paths: Sequence[Path] | None = None
+    ) -> Embedded:
+        from smisum.data.images.cache import cache_places, embed_files
         from smisum.data.images.embedders import embedder_for
+        from smisum.data.listing import Listing
 
-        path = source.existing_path()
-        root = path if path.is_dir() else path.parent
-        names = list_files(path, hidden=options.is_private) if path.is_dir() else [path.name]
-        raw = [name for name in names if suffix_of(name) in RAW_SUFFIXES]
-        others = [name for name in names if suffix_of(name) not in RAW_SUFFIXES]
+        paths = [Source(source.key, x).existing_path() for x in paths or [source.existing_path()]]
+        found = Listing.of(paths, source.key, hidden=options.is_private)
+        raw = {name for name in found.places if suffix_of(name) in RAW_SUFFIXES}
+        places = cache_places({name: x for name, x in found.places.items() if name not in raw})
         embedder = embedder_for(options.model)
-        read = embed_files(root, others, embedder, options.progress, cache_place=path)
+        read = embed_files(found.root, places, embedder, options.progress)
 
         failures = {name: why for name, why in read.failures.items() if suffix_of(name) in SUFFIXES}
-        unread = failures | dict.fromkeys(raw, "its format is not supported")
+        unread = failures | dict.fromkeys(sorted(raw), "its format is not supported")
+        notes = found.notes(sorted(raw | (read.failures.keys() - failures.keys())), cls.noun)
         if unread and (options.is_private or not read.names):
             name = min(unread)
-            place = f"{as_id(name)} in {source.name}" if path.is_dir() else source.name
+            is_named = paths == [found.root / name]
+            place = source.name if is_named else f"{as_id(name)} in {source.name}"
             raise InputError(
                 f"{source.key}: cannot read {place}: {unread[name]}. Mend or remove it."
             )
         if not read.names:
+            fix = "For feature files, name one, or use `smisum batch`."
             raise InputError(
-                f"{source.key}: there are no images in {source.name}. For feature files, name one, "
-                "or use `smisum batch`."
+                f"{source.key}: there are no images in {source.name}. {' '.join([*notes, fix])}"
             )
-        notes = []
-        if raw:
-            count, kinds = counted(len(raw), "file"), listing(sorted({*map(suffix_of, raw)}))
-            notes.append(f"Skipped {count} of a raw or unsupported kind ({kinds}).")
-        if options.is_private and (passed := len(read.failures) - len(failures)):
-            notes.append(f"Passed over {counted(passed, 'file')} that held no picture.")
         return Embedded(
-            cls(Files(root, read.names), read.thumbnails, read.unmanaged),
+            cls(Files(found.root, read.names), read.thumbnails, read.unmanaged),
             read.features,
             embedder.provenance,
-            skipped=cls(Files(root, [*unread])),
+            skipped=cls(Files(found.root, [*unread])),
             failures={as_id(name): why for name, why in failures.items()},
             notes=tuple(notes),
         )
@@ -90,6 +90,13 @@ class Images:
     @classmethod
     def restored(cls, files: Files, saved: Mapping[str, Array]) -> Self:
         return cls(files, saved["thumbnails"] if saved else None, saved.get("unmanaged"))
+
+    @classmethod
+    def joined(cls, files: Files, parts: Sequence[Self], rows: Indices) -> Self:
+        thumbnails = np.concatenate([part._pixels for part in parts])[rows]
+        if all(part.unmanaged is None for part in parts):
+            return cls(files, thumbnails)
+        return cls(files, thumbnails, np.concatenate([*map(_without_profiles, parts)])[rows])
 
     def saved(self) -> dict[str, Array]:
         kept = {"thumbnails": self.thumbnails, "unmanaged": self.unmanaged}
@@ -159,7 +166,7 @@ class Images:
         root = self.files.root
         assert root is not None
         # These may be only some of the folder's files, so they have a cache of their own.
-        return embed_files(root, names, BuiltIn(), no_progress, root / "*")
+        return embed_files(root, dict.fromkeys(names, root / "*"), BuiltIn(), no_progress)
 
 
 def _without_profiles(images: "Images | EmbeddedFiles") -> Array:

@@ -3,8 +3,10 @@
 import hashlib
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +15,13 @@ import numpy as np
 from smisum.core.arrays import Array, Singles
 from smisum.core.device import require_memory
 from smisum.core.files import cache_folder, keep_in_cache
-from smisum.core.tiles import run_all, spans, thread_count
+from smisum.core.tiles import Progress, run_all, spans, thread_count
 from smisum.data.folders import stamp
 from smisum.data.images.embedders import Embedder
 
 THUMBNAIL_SIDE = 32
+_VERSION = 2
+"""Raise it when any file decodes to other pixels than before."""
 _BATCH = 16
 _BYTES_AN_IMAGE = 20_000
 
@@ -32,23 +36,16 @@ class CachedImage(NamedTuple):
 
 
 class Cache:
-    """One folder's embeddings by one embedder. Failing to read or write it only costs time."""
+    """One place's embeddings by one embedder. Failing to read or write it only costs time."""
 
     def __init__(self, place: Path, signature: str) -> None:
         name = hashlib.sha256(os.fsencode(os.path.realpath(place))).hexdigest()[:32]
         self._path = cache_folder() / f"{name}-{signature}.npz"
+        self.entries = self._load()
 
-    def load(self) -> dict[str, CachedImage]:
-        with suppress(Exception), self._path.open("rb") as file, np.load(file) as saved:
-            keys = saved["keys"].tolist()
-            unmanaged = dict(zip(saved["profiled"].tolist(), saved["unmanaged"], strict=True))
-            entries = map(
-                CachedImage, saved["features"], saved["thumbnails"], map(unmanaged.get, keys)
-            )
-            return dict(zip(keys, entries, strict=True))
-        return {}
-
-    def save(self, entries: dict[str, CachedImage]) -> None:
+    def keep_only(self, entries: dict[str, CachedImage]) -> None:
+        if entries.keys() == self.entries.keys():
+            return
         content = io.BytesIO()
         unmanaged = {key: x.unmanaged for key, x in entries.items() if x.unmanaged is not None}
         np.savez(
@@ -61,10 +58,36 @@ class Cache:
         )
         keep_in_cache(self._path, content.getvalue())
 
+    def _load(self) -> dict[str, CachedImage]:
+        with suppress(Exception), self._path.open("rb") as file, np.load(file) as saved:
+            keys = saved["keys"].tolist()
+            unmanaged = dict(zip(saved["profiled"].tolist(), saved["unmanaged"], strict=True))
+            entries = map(
+                CachedImage, saved["features"], saved["thumbnails"], map(unmanaged.get, keys)
+            )
+            return dict(zip(keys, entries, strict=True))
+        return {}
 
-def _key_of(name: str, stamp: str) -> str:
-    """A file's key in the cache, which holds no names, as they may be private."""
-    return hashlib.sha256(os.fsencode(f"{name}:{stamp}")).hexdigest()[:32]
+
+def cache_places(reached_by: Mapping[str, Path]) -> dict[str, Path]:
+    """Whose cache each file goes in, given the path that reached it. Loose files share one."""
+    loose = {path for path in set(reached_by.values()) if not path.is_dir()}
+    if len(loose) < 2:
+        return dict(reached_by)
+    shared = Path(os.path.commonpath(loose), "**")
+    return {name: shared if path in loose else path for name, path in reached_by.items()}
+
+
+def _keys_of(root: Path, names: Iterable[str]) -> dict[str, str]:
+    """Each file's key, the same in every cache. It hides the name, which may be private."""
+    real_folder = cache(lambda folder: os.path.realpath(root / folder))
+
+    def key_of(name: str) -> str:
+        folder, _, file = name.rpartition("/")
+        path = f"{real_folder(folder)}/{file}"
+        return hashlib.sha256(os.fsencode(f"{_VERSION}:{path}:{stamp(path)}")).hexdigest()[:32]
+
+    return {name: key_of(name) for name in names}
 
 
 class EmbeddedFiles(NamedTuple):
@@ -81,34 +104,40 @@ class EmbeddedFiles(NamedTuple):
 
 
 def embed_files(
-    root: Path,
-    names: Sequence[str],
-    embedder: Embedder,
-    progress: Callable[[int, int], None],
-    cache_place: Path | None = None,
+    root: Path, places: Mapping[str, Path], embedder: Embedder, progress: Progress
 ) -> EmbeddedFiles:
-    require_memory(_BYTES_AN_IMAGE * len(names), f"{len(names):,} images", "Split the folder")
-    cache = Cache(cache_place or root, embedder.provenance.signature)
-    keys = {name: _key_of(name, stamp(f"{root}/{name}")) for name in names}
-    cached = cache.load()
-    entries = {key: cached[key] for key in keys.values() if key in cached}
+    """Embed files of a folder. `places` has their paths in it, and whose cache each goes in."""
+    require_memory(_BYTES_AN_IMAGE * len(places), f"{len(places):,} images", "Split the folder")
+    keys, signature = _keys_of(root, places), embedder.provenance.signature
+    keys_by_place = defaultdict[Path, list[str]](list)
+    for name, place in places.items():
+        keys_by_place[place].append(keys[name])
+    caches = {place: Cache(place, signature) for place in keys_by_place}
+    known = {key: entry for each in caches.values() for key, entry in each.entries.items()}
+    if len(places) > 1 and root not in caches and not known.keys() >= {*keys.values()}:
+        # Parts of a folder may have been embedded with the whole of it.
+        for whole in {root, *(place.parent for place in caches)} - caches.keys():
+            known |= Cache(whole, signature).entries
+    entries = {name: known[key] for name, key in keys.items() if key in known}
     failures: dict[str, str] = {}
 
     def keep(name: str, outcome: CachedImage | str) -> None:
         if isinstance(outcome, str):
             failures[name] = outcome
         else:
-            entries[keys[name]] = outcome
-        progress(len(entries) + len(failures), len(names))
+            entries[name] = outcome
+        progress(len(entries) + len(failures), len(places))
 
     try:
-        if new := [name for name in names if keys[name] not in entries]:
+        if new := [name for name in places if name not in entries]:
             _embed(root, new, embedder, keep)
     finally:  # What was done before a Ctrl-C is kept too.
-        if entries.keys() != cached.keys():
-            cache.save(dict(entries))
-    read = [name for name in names if name not in failures]
-    found = [entries[keys[name]] for name in read]
+        done = {keys[name]: entry for name, entry in entries.copy().items()}
+        for place, each in caches.items():
+            own = *keys_by_place[place], *each.entries  # An earlier path may have reached some.
+            each.keep_only({key: done[key] for key in own if key in done})
+    read = [name for name in places if name not in failures]
+    found = [entries[name] for name in read]
     features, thumbnails = (np.array([entry[at] for entry in found]) for at in (0, 1))
     unmanaged = None
     if any(entry.unmanaged is not None for entry in found):
