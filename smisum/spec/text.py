@@ -33,7 +33,7 @@ _BULLET = "[\u2010-\u2015\u2022\u2212]"
 # strays only where their plain twins would be syntax. Each match ends with the stray.
 _STRAY = re.compile(
     rf"{_ZERO_WIDTH}"
-    rf"|(^ *-?|:) *({_SPACE_OR_MARK}|{_CURLY_QUOTE})"
+    rf"|(^ *+-?|:) *+({_SPACE_OR_MARK}|{_CURLY_QUOTE})"
     rf"|{_SPACE_OR_MARK}(?= *($|[:#]))"
     rf'|"[^"]*{_CURLY_QUOTE}(?=[ \]}}]*$)'
     rf"|^ *{_BULLET}(?=\s)"
