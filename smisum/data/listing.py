@@ -38,16 +38,18 @@ class Listing(NamedTuple):
             paths = [_plain(x) for x in paths if not x.name.startswith(COMPANIONS)] or paths
         folders = [path if path.is_dir() else path.parent for path in paths]
         root, prefixes = common_root(folders, key)
-        groups, left_out = [], set[str]()
+        groups, left_out, named = [], set[str](), set[str]()
         for path, folder, prefix in zip(paths, folders, prefixes, strict=True):
-            names, unseen = (
-                scan_folder(path, hidden=hidden) if path == folder else ([path.name], [])
-            )
+            if path == folder:
+                names, unseen = scan_folder(path, hidden=hidden)
+                left_out.update(prefix + name for name in unseen)
+                named.add(prefix.removesuffix("/"))
+            else:
+                names = [path.name]
             groups.append([prefix + name for name in names])
-            left_out.update(prefix + name for name in unseen)
         reached = [(name, path) for path, own in zip(paths, groups, strict=True) for name in own]
         places = dict(reached[at] for at in first_reached(root, groups))
-        return cls(root, places, sorted(left_out - places.keys()))
+        return cls(root, places, sorted(left_out - named - places.keys()))
 
     def notes(self, unread: Iterable[str], noun: str) -> list[str]:
         """Notes that count what was passed over. They name no file, as names may be private."""

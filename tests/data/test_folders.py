@@ -50,6 +50,9 @@ def test_files_that_are_no_images_are_counted_by_suffix_and_never_named(trip):
         "(3 other, 3 .dcm, 2 .cr2, 1 .mp4).",
         "Passed over 2 hidden files or folders.",
     ]
+    assert embedded(trip, "a", "a/.old").notes == (
+        "Passed over 1 file in no image format that smisum reads (1 .dcm).",
+    )
 
 
 def test_sidecars_and_litter_are_not_counted(trip):
