@@ -202,10 +202,15 @@ def checked_spec(
 
 def inputs_of(spec: "Spec", path: Path | None) -> list["Source"]:
     """All that a spec reads, and its own file."""
+    from smisum.data.formats import medium_of
+    from smisum.data.reading import files_of
     from smisum.data.source import Source
     from smisum.spec.load import sources_of
 
-    return [*([Source("spec", path)] if path else []), *sources_of(spec)]
+    sources = sources_of(spec)
+    folders = (x for x in sources if any(map(os.path.isdir, x.paths)) and not medium_of(x))
+    shards = (Source(x.key, several=files) for x in folders if (files := files_of(x)))
+    return [*([Source("spec", path)] if path else []), *sources, *shards]
 
 
 def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:

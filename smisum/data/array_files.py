@@ -63,7 +63,9 @@ def read_npz(content: Content, name: str, roles: Roles) -> Named:
         require_memory_to_read(name, 2 * sum(member.file_size for member in members))
         is_sparse = {"format", "shape", "data"} <= set(archive)
         keys = [key for key in archive if not (is_sparse and key in _SPARSE_KEYS)]
-        arrays = {key: x for key in keys if isinstance(x := archive[key], np.ndarray)}
+        arrays: dict[str, Matrix] = {
+            key: x for key in keys if isinstance(x := archive[key], np.ndarray)
+        }
         if is_sparse:
             from scipy import sparse
 
@@ -79,7 +81,7 @@ def read_safetensors(content: Content, name: str, roles: Roles) -> Named:
     import safetensors
 
     with _explaining_damage(name):
-        tensors = dict(safetensors.deserialize(content.read()))
+        tensors = dict(safetensors.deserialize(content.read()))  # type: ignore[no-untyped-call]
     return _from_named_arrays({x: _tensor(tensors[x], name) for x in sorted(tensors)}, name, roles)
 
 
@@ -209,8 +211,8 @@ def _features_key(arrays: Mapping[str, Any], name: str, roles: Roles) -> str:
             raise InputError(f"{name}: there is no array {asked!r}. {suggest(asked, arrays)}")
         return key
     matrices = [key for key, array in arrays.items() if array.ndim >= 2]
-    if key := find_column("features", arrays) or (len(matrices) == 1 and matrices[0]):
-        return key
+    if (key := find_column("features", arrays)) or len(matrices) == 1:
+        return key or matrices[0]
     raise InputError(
         f"{name}: cannot tell which array holds the features (it has: {listing(arrays)}). Name it "
         "in columns.array."

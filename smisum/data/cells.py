@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
-from smisum.core.arrays import Floats
+from smisum.core.arrays import Floats, Indices
 from smisum.core.errors import InputError
 from smisum.data.columns import comparable, folded
 from smisum.data.tables import Column, as_numpy, is_text
@@ -31,7 +31,8 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = r"\d{1,2}(st|nd|rd|th)?"
 _DAYS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-(0\d|1[012])|(?P<either>\d\d?[-/]\d\d?[-/](\d\d){1,2}"
-    rf"|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d)|({_DAY}[-. ]+{_MONTH}|{_MONTH}\.? {_DAY})[-., ]+\d{{2,4}}"
+    r"|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d)"
+    rf"|({_DAY}[-. ]+{_MONTH}|{_MONTH}\.? {_DAY})[-., ]+\d{{2,4}}"
 )
 DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAYS})((t|,? )\d\d?:\d\d.*)?", re.IGNORECASE)
 _UNITS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -91,7 +92,7 @@ class Dates:
         seconds = _parsed_dates(texts, is_day_first=self._is_day_first)
         if len(bad := np.flatnonzero(np.isnan(seconds))):
             raise place.bad_cell(cells, int((codes == bad[0]).argmax()), "a date")
-        return np.append(seconds, np.nan)[codes]
+        return np.append(seconds, np.nan).take(codes)
 
 
 class Categories:
@@ -113,7 +114,7 @@ class Categories:
             unknown = (text for text in texts if text not in known and text.lower() not in GAPS)
             known |= {x: alike.get(comparable(folded(x)), len(self.values)) for x in unknown}
         self._is_settled = True
-        return np.array([*(known.get(text, np.nan) for text in texts), np.nan])[codes]
+        return np.array([*(known.get(text, np.nan) for text in texts), np.nan]).take(codes)
 
 
 def _as_text(cells: Column, place: Place) -> Column:
@@ -126,7 +127,7 @@ def _as_text(cells: Column, place: Place) -> Column:
         ) from None
 
 
-def _distinct(text: Column) -> tuple[np.ndarray, list[str]]:
+def _distinct(text: Column) -> tuple[Indices, list[str]]:
     """Each cell's position among the distinct texts, and those. A gap's is their number."""
     encoded = text.dictionary_encode().combine_chunks()
     codes, texts = as_numpy(encoded.indices), encoded.dictionary.to_pylist()

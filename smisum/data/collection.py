@@ -25,7 +25,6 @@ from smisum.data.folders import Files
 from smisum.data.medium import Medium, Provenance
 from smisum.data.source import Source, stamp_of
 
-
 if TYPE_CHECKING:
     from smisum.data.tables import Lines, Table
 

@@ -33,11 +33,10 @@ class Encoder:
 
     def __init__(self, features: Features) -> None:
         self.kind, self.columns = features
-        readers = {"date": Dates, "category": Categories}
-        self._readers: dict[str, Callable[[Column, Place], Floats]] = {
-            column: readers[content]()
+        self._readers: dict[str, Dates | Categories] = {
+            column: Dates() if content == "date" else Categories()
             for column, content in self.columns.items()
-            if content in readers
+            if content in ("date", "category")
         }
         self._vocabulary: Vocabulary | None = None
 

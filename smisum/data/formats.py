@@ -1,8 +1,10 @@
 """The formats of feature files, and telling which one a file has."""
 
+import os
 import re
-from pkgutil import resolve_name
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,8 @@ from smisum.core.errors import InputError
 from smisum.data.array_files import from_array
 from smisum.data.collection import Collection
 from smisum.data.columns import Roles
+from smisum.data.embedded import MEDIA
+from smisum.data.medium import Medium
 from smisum.data.source import Content, Source, require_memory_to_read
 
 if TYPE_CHECKING:
@@ -72,47 +76,45 @@ _MARKS_OF_TABLES = (
 )
 
 _AS_TABLE, _AS_ARRAY, _UNPACK = "Save it as Parquet or CSV", "Save it as .npy", "Unpack it first"
-_UNREAD = {
-    "a PyTorch file, which is unsafe to load": (
-        (
-            rb"\x80\x02\x8a\x0al\xfc|" + _ZIP[4:] + rb".{26}[^/]{0,200}/data\.pkl",
-            ".pt",
-            ".pth",
-            ".ckpt",
-        ),
-        "Save it as .safetensors or .npy, or pass the tensor from Python",
-    ),
-    "a pickle, which is unsafe to load": (
-        (rb"\x80[\x02-\x05]", ".pkl", ".pickle", ".joblib"),
-        _AS_ARRAY,
-    ),
-    "a MATLAB file": ((rb"MATLAB \d", ".mat"), _AS_TABLE),
-    "an AnnData file": ((None, ".h5ad"), "Save its X or an obsm matrix as .npy or .npz"),
-    "a FAISS index": ((rb"Ix[FP][\w]\D{0,4}\0", ".faiss"), "Save its vectors as .npy"),
-    "a Matrix Market file": ((rb"%%MatrixMarket", ".mtx"), "Save it with scipy.sparse.save_npz"),
-    "a LIBSVM file": ((rb"[-+]?[\d.]+( qid:\d+)?( \d+:[-\d.e]+){3}", ".libsvm", ".svm"), _AS_ARRAY),
-    "an ARFF file": ((rb"(?i)(\s*%[^\n]*\n)*\s*@relation", ".arff"), _AS_TABLE),
-    "a TFRecord file": ((None, ".tfrecord", ".tfrecords"), _AS_TABLE),
-    "a NetCDF file": ((rb"CDF[\x01\x02\x05]", ".nc"), _AS_ARRAY),
-    "a SQLite database": ((rb"SQLite format 3\0",), _AS_TABLE),
-    "a DuckDB database": ((rb".{8}DUCK.\0", ".duckdb"), _AS_TABLE),
-    "an ORC file": ((rb"ORC[\0-\x1f]", ".orc"), _AS_TABLE),
-    "an Avro file": ((rb"Obj\x01", ".avro"), _AS_TABLE),
-    "a Feather file of version 1": ((rb"FEA1\0",), _AS_TABLE),
-    "an R file": ((rb"RD[XA]\d\n|X\n\0", ".rds", ".rda", ".rdata"), _AS_TABLE),
-    "a Stata file": ((rb"<stata_dta>", ".dta"), _AS_TABLE),
-    "an SPSS file": ((rb"\$FL[23]", ".sav"), _AS_TABLE),
-    "a SAS file": ((None, ".sas7bdat", ".xpt"), _AS_TABLE),
-    "a Numbers document": ((None, ".numbers"), _AS_TABLE),
-    "a PDF document": ((rb"%PDF-",), _AS_TABLE),
-    "a Word or PowerPoint document": ((None, ".doc", ".docx", ".pptx"), _AS_TABLE),
-    "an HTML or XML document": ((rb"(?i)\s*<(\?xml|!doctype|html)",), _AS_TABLE),
-    "a Git LFS pointer": ((rb"version https://git-lfs",), "Fetch the file with `git lfs pull`"),
-    "compressed with Zstandard": ((rb"\x28\xb5\x2f\xfd",), _UNPACK),
-    "compressed with LZ4": ((rb"\x04\x22\x4d\x18",), _UNPACK),
-    "an archive": ((rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar",), _UNPACK),
-}
-"""Formats that are refused by name: their first bytes and suffixes, and what to do."""
+_AS_TENSOR = "It is unsafe to load, so save it as .safetensors or .npy, or pass it from Python"
+_UNREAD: tuple[tuple[str, bytes | None, str, str], ...] = (
+    ("a PyTorch file", rb"\x80\x02\x8a\x0al\xfc|PK.{28}[^/]*/data\.pkl", ".pt .pth", _AS_TENSOR),
+    ("a pickle", rb"\x80[\x02-\x05]", ".pkl .pickle .joblib", _AS_TENSOR),
+    ("a MATLAB file", rb"MATLAB \d", ".mat", _AS_TABLE),
+    ("an AnnData file", None, ".h5ad", "Save its X or an obsm matrix as .npy or .npz"),
+    ("a FAISS index", rb"I[xwH][FPN]\w..\0\0", ".faiss", "Save its vectors as .npy"),
+    ("a Matrix Market file", rb"%%MatrixMarket", ".mtx", "Save it with scipy.sparse.save_npz"),
+    ("a LIBSVM file", rb"[-+]?[\d.]+( qid:\d+)?( \d+:[-\d.e]+){3}", ".libsvm .svm", _AS_ARRAY),
+    ("an ARFF file", rb"(?i)(\s*%[^\n]*\n)*\s*@relation", ".arff", _AS_TABLE),
+    ("a TFRecord file", None, ".tfrecord .tfrecords", _AS_TABLE),
+    ("a NetCDF file", rb"CDF[\x01\x02\x05]", "", _AS_ARRAY),
+    ("a SQLite database", rb"SQLite format 3\0", "", _AS_TABLE),
+    ("a DuckDB database", rb".{8}DUCK.\0", "", _AS_TABLE),
+    ("an ORC file", rb"ORC[\0-\x08\x0e-\x1f]", ".orc", _AS_TABLE),
+    ("an Avro file", rb"Obj\x01", ".avro", _AS_TABLE),
+    ("a Feather file of version 1", rb"FEA1\0", "", _AS_TABLE),
+    ("an R file", rb"RD[XA]\d\n|X\n\0", ".rds .rda .rdata", _AS_TABLE),
+    ("a Stata file", rb"<stata_dta>", ".dta", _AS_TABLE),
+    ("an SPSS file", rb"\$FL[23]", ".sav", _AS_TABLE),
+    ("a SAS file", None, ".sas7bdat .xpt", _AS_TABLE),
+    ("a Numbers document", None, ".numbers", _AS_TABLE),
+    ("a PDF document", rb"%PDF-", "", _AS_TABLE),
+    ("a Word or PowerPoint document", None, ".doc .docx .pptx", _AS_TABLE),
+    ("an HTML or XML document", rb"(?i)\s*<(\?xml|!doctype|html)", "", _AS_TABLE),
+    ("a Git LFS pointer", rb"version https://git-lfs", "", "Fetch the file with `git lfs pull`"),
+    ("compressed with Zstandard", rb"\x28\xb5\x2f\xfd", "", _UNPACK),
+    ("compressed with LZ4", rb"\x04\x22\x4d\x18", "", _UNPACK),
+    ("an archive", rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]", "", _UNPACK),
+)
+"""Formats that are refused by name, with their first bytes, their suffixes and what to do."""
+
+
+def medium_of(source: Source) -> type[Medium] | None:
+    """The medium that a source's paths are of. None for feature files, and a folder of those."""
+    for medium in MEDIA:
+        if any(medium.holds(path) and not _holds_shards(path, medium) for path in source.paths):
+            return medium
+    return None
 
 
 def read_file(source: Source, roles: Roles) -> "Table | Collection":
@@ -156,6 +158,16 @@ def format_suffix(name: str) -> str:
     return found[1] if found else ""
 
 
+def _holds_shards(path: Path, medium: type[Medium]) -> bool:
+    """Whether it is a folder with a feature file, and without any file of the medium."""
+    found = False
+    for folder, _, names in os.walk(path):
+        if any(medium.holds(Path(folder, name)) for name in names):
+            return False
+        found = found or not SUFFIXES.isdisjoint(map(format_suffix, names))
+    return found
+
+
 def _format_of(content: Content) -> Format:
     name, suffix = content.source.name, format_suffix(str(content.source.path or ""))
 
@@ -169,8 +181,8 @@ def _format_of(content: Content) -> Format:
         or (suffix in kind.suffixes and (kind.is_text or kind.beginning is None))
     )
     if fitting.beginning is not None and (fitting.is_text or suffix not in fitting.suffixes):
-        for what, ((beginning, *suffixes), advice) in _UNREAD.items():
-            if suffix in suffixes or begins_with(beginning):
+        for what, beginning, suffixes, advice in _UNREAD:
+            if suffix in suffixes.split() or begins_with(beginning):
                 raise InputError(f"{name}: this is {what}. {advice}.")
     if fitting.is_text and any(suffix in x.suffixes for x in _FORMATS if not x.is_text):
         raise InputError(

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
+from smisum.core.arrays import Array
 from smisum.core.errors import InputError, listing
 from smisum.data.cells import DATE, GAPS, NUMBER, NUMERIC_GAPS, is_number
 from smisum.data.columns import Kind, Roles, find_column, require_column
@@ -207,7 +208,7 @@ class _Columns:
             steps = np.diff(np.sort(values))
         return size >= _SHORTEST_COUNTER and bool((steps == 1).all())
 
-    def _first_rows(self, names: Sequence[str]) -> np.ndarray:
+    def _first_rows(self, names: Sequence[str]) -> Array:
         rows = self.table.head(_SCREENED_ROWS).matrix(names, np.dtype(np.float64))
         return np.where(np.isinf(rows), 0.5, rows)
 

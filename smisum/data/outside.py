@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns, Roles, Tags, as_text, find_column
-from smisum.data.embedded import medium_of
+from smisum.data.formats import medium_of
 from smisum.data.medium import EmbedOptions, Medium
 from smisum.data.reading import finished, read_collection, read_items
 from smisum.data.source import Source
-
 
 if TYPE_CHECKING:
     from smisum.data.tables import Table
@@ -28,45 +27,23 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
     if collection.features_are_tags:
         columns = Columns(features=[], tags=collection.tags_column)
         items = read_collection(source, Roles(columns, encoding=roles.encoding))
-        names = collection.feature_names or []
+        tags = collection.feature_names or []
         assert items.tags is not None
-        return replace(items, features=items.tags.matrix(names), feature_names=names)
-    # What is metadata in the collection is not a feature here either.
+        return replace(items, features=items.tags.matrix(tags), feature_names=tags)
+    # What is text in the collection is read as it was typed here too.
     is_mixed = collection.categories is not None
     reserved = tuple(collection.metadata) if collection.has_header or is_mixed else ()
     columns = Columns(header=roles.columns.header, kind="embeddings")
-    roles = Roles(columns, reserved, encoding=roles.encoding)
-    found = read_items(source, roles)
+    found = read_items(source, roles := Roles(columns, reserved, encoding=roles.encoding))
     if not isinstance(found, Collection) and (names := _same_columns(found, collection)):
         assert collection.encoder is not None
         items = collection.encoder.collection(found, roles, names)
         # Gaps are allowed where the collection has them.
         return finished(replace(items, categories=collection.categories), source, roles)
-    if is_mixed or collection.kind == "text":
+    items = None if is_mixed or collection.kind == "text" else finished(found, source, roles)
+    if items is None or all(map(_has_named_features, (items, collection))):
         raise _lacks_columns(found, collection, source.key)
-    items = finished(found, source, roles)
-    _require_one_embedder(items, collection, source.key)
-    if items.skipped and source.key.startswith("private"):
-        raise InputError(
-            f"{source.key}: {items.name} lacks {counted(len(items.skipped), items.noun)} that "
-            "could not be read. Mend or remove them, and embed the folder again."
-        )
-    if items.features_are_tags:
-        raise InputError(f"{source.key}: {items.name} has only tags. Give the same features.")
-    if all(x.feature_names is not None and x.has_header for x in (items, collection)):
-        raise _lacks_columns(found, collection, source.key)
-    width = collection.features.shape[1]
-    is_list = items.lines is not None and items.features.shape[1] == 1 < width
-    if is_list and items.features.dtype.kind == "i":
-        raise _not_features(source)
-    if items.features.shape == (width, 1) and not (items.feature_names and items.has_header):
-        return Collection(name=items.name, features=items.features.T, source=source)  # One vector.
-    if items.features.shape[1] != width:
-        raise InputError(
-            f"{source.key}: {items.name} has {counted(items.features.shape[1], 'feature')} a row, "
-            f"and {collection.name} has {width:,}. Make both in the same way."
-        )
-    return items
+    return _of_same_width(items, collection, source)
 
 
 def ids_of_outside(items: Collection, collection: Collection) -> list[str]:
@@ -79,6 +56,33 @@ def tagged_item(tags: list[str], collection: Collection) -> Collection:
     """One item that has exactly these tags."""
     names = collection.feature_names or []
     return Collection(name="query.tags", features=Tags([tags]).matrix(names), feature_names=names)
+
+
+def _has_named_features(items: Collection) -> bool:
+    return items.feature_names is not None and items.has_header and not items.features_are_tags
+
+
+def _of_same_width(items: Collection, collection: Collection, source: Source) -> Collection:
+    _require_one_embedder(items, collection, source.key)
+    if items.skipped and source.key.startswith("private"):
+        raise InputError(
+            f"{source.key}: {items.name} lacks {counted(len(items.skipped), items.noun)} that "
+            "could not be read. Mend or remove them, and embed the folder again."
+        )
+    if items.features_are_tags:
+        raise InputError(f"{source.key}: {items.name} has only tags. Give the same features.")
+    width = collection.features.shape[1]
+    is_list = items.lines is not None and items.features.shape[1] == 1 < width
+    if is_list and items.features.dtype.kind == "i":
+        raise _not_features(source)
+    if items.features.shape == (width, 1) and not _has_named_features(items):
+        return Collection(name=items.name, features=items.features.T, source=source)  # One vector.
+    if items.features.shape[1] != width:
+        raise InputError(
+            f"{source.key}: {items.name} has {counted(items.features.shape[1], 'feature')} a row, "
+            f"and {collection.name} has {width:,}. Make both in the same way."
+        )
+    return items
 
 
 def _embedded_alike(source: Source, medium: type[Medium], collection: Collection) -> Collection:

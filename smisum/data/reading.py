@@ -1,9 +1,8 @@
 """From a source to a checked collection, with its metadata."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,8 +11,15 @@ from smisum.core.errors import InputError
 from smisum.core.points import first_rejected, mapped_file
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Columns, Roles, as_text, find_column, require_column
-from smisum.data.embedded import as_collection, medium_of
-from smisum.data.formats import ARRAY_SUFFIXES, as_items, format_suffix, is_table, read_file
+from smisum.data.embedded import as_collection
+from smisum.data.formats import (
+    ARRAY_SUFFIXES,
+    as_items,
+    format_suffix,
+    is_table,
+    medium_of,
+    read_file,
+)
 from smisum.data.medium import EmbedOptions
 from smisum.data.source import Source, stamp_of
 

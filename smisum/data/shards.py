@@ -37,7 +37,7 @@ def read_shards(source: Source, roles: Roles) -> "Table | Collection":
     paths = shard_paths(source)
     if not paths:
         raise InputError(
-            f"{source.key}: there are no feature files in {source.name}. Check the path."
+            f"{source.key}: there are no images or feature files in {source.name}. Check the path."
         )
     shards = [read_file(Source(source.key, path), roles) for path in paths]
     arrays = [shard for shard in shards if isinstance(shard, Collection)]

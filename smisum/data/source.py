@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
@@ -67,11 +67,16 @@ class Source:
         return f"{name} and {len(self.several) - 1:,} more" if self.several else name
 
     @property
-    def recorded(self) -> Any:
-        """What a result's spec calls it: text, or a list for several paths."""
-        if names := [as_id(str(path)) for path in self._named]:
-            return names if self.several else names[0]
+    def recorded(self) -> str:
+        """What a result's spec calls it, or the first of its paths."""
+        if self._named:
+            return as_id(str(self._named[0]))
         return STANDARD_INPUT if self.is_standard_input else IN_MEMORY
+
+    @property
+    def plain(self) -> str | list[str]:
+        """Its value in a result's spec."""
+        return [as_id(str(path)) for path in self.several] or self.recorded
 
     @cached_property
     def paths(self) -> list[Path]:

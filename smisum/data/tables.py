@@ -314,7 +314,7 @@ def _through(part: Part, leaves: Sequence[_Leaf]) -> Part:
 
 def _numpy_type(kind: pa.DataType) -> type:
     is_plain = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-    return kind.to_pandas_dtype() if is_plain else np.float64  # type: ignore[no-any-return]
+    return kind.to_pandas_dtype() if is_plain else np.float64
 
 
 def _selected(batch: pa.RecordBatch, positions: Sequence[int], _: int | None) -> Iterator[Any]:

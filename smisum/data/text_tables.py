@@ -16,7 +16,7 @@ import pyarrow as pa
 from pyarrow import compute as pc
 from pyarrow import csv as arrow_csv
 
-from smisum.core.arrays import Indices
+from smisum.core.arrays import Array, Indices
 from smisum.core.errors import InputError, damaged, listing, suggest
 from smisum.data.cells import NUMBER, is_number
 from smisum.data.columns import Roles, find_column
@@ -132,7 +132,7 @@ class _Text:
         return [x if x.endswith(("\r", "\n")) else x + ending for x in map(texts.__getitem__, rows)]
 
     @staticmethod
-    def _has_lone_returns(data: np.ndarray) -> bool:
+    def _has_lone_returns(data: Array) -> bool:
         return bool((data[np.flatnonzero(data[:-1] == ord("\r")) + 1] != ord("\n")).any())
 
     def _parsed(self, types: Mapping[int, Any], likely: Mapping[int, Any]) -> pa.Table:
@@ -234,7 +234,7 @@ def _are_rows(lines: list[str], text: str, delimiter: str, width: int, numeric: 
     return delimiter == "\t" or any(have_numbers)
 
 
-def _without_padding(data: np.ndarray, delimiter: str) -> np.ndarray:
+def _without_padding(data: Array, delimiter: str) -> Array:
     """The bytes without the spaces that align cells, outside quotation marks."""
     is_space = (data == ord(" ")) | ((data == ord("\t")) & (delimiter == " "))
     is_space &= ~np.logical_xor.accumulate(data == ord('"'))
@@ -243,10 +243,10 @@ def _without_padding(data: np.ndarray, delimiter: str) -> np.ndarray:
     is_leading = np.isin(edged[starts], [*b"\r\n", *delimiter.encode()])
     if delimiter != " ":
         is_space[is_space] = np.repeat(is_leading, stops - starts)
-        return data[~is_space]
+        return data.compress(~is_space)
     between = starts[~is_leading & ~np.isin(edged[stops + 1], [*b"\r\n"])]
     is_space[between], edged[between + 1] = False, ord(" ")
-    return edged[1:-1][~is_space]
+    return np.asarray(edged[1:-1][~is_space])
 
 
 def _without_blank_rows(table: pa.Table) -> pa.Table:

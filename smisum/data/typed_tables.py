@@ -97,7 +97,7 @@ def _explaining_failure(name: str) -> Iterator[None]:
 
 
 def read_json(content: Content, name: str, roles: Roles) -> Table:
-    """Read JSON Lines; or one JSON list of all the records, or one mapping of them or of columns."""
+    """Read JSON Lines; or one JSON list of records, or one mapping of them or of columns."""
     require_memory(_JSON_EXPANSION * content.size, f"Reading {name}", "Save it as Parquet or .npy")
     values = _decoded(content.read(), name)
     match values:

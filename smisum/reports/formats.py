@@ -8,7 +8,6 @@ from smisum.core.arrays import as_indices
 from smisum.core.errors import InputError, counted
 from smisum.core.files import prepare_folder
 from smisum.data.collection import Collection
-from smisum.kernels.precomputed import PrecomputedSettings
 from smisum.reports.cells import (
     OutputColumns,
     as_csv,
@@ -17,10 +16,8 @@ from smisum.reports.cells import (
     item_columns,
     pick_columns,
 )
-from smisum.spec.schema import Spec
 from smisum.tasks.job import Job
 from smisum.tasks.results import Matching, Result, Samples
-
 
 ROW_FORMATS = {"rows", "parquet", "jsonl", "npy", "npz"}
 """Those that hold the picked rows themselves."""

@@ -14,7 +14,7 @@ from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
 from smisum.data.collection import Collection
 from smisum.data.tables import Column, is_text
-from smisum.reports.cells import as_csv, block_of
+from smisum.reports.cells import OutputColumns, as_csv, block_of
 from smisum.tasks.results import Result
 
 
@@ -44,7 +44,7 @@ def write_rows(result: Result, collection: Collection, name: str) -> Written:
         return Written(content.getvalue(), [])
     if name == "jsonl":
         return Written(msgspec.json.Encoder(enc_hook=str).encode_lines(table.to_pylist()), [])
-    columns = {x: [*map(_as_cell, table[x].to_pylist())] for x in table.column_names}
+    columns: OutputColumns = {x: [*map(_as_cell, table[x].to_pylist())] for x in table.column_names}
     return Written(as_csv(columns).encode(errors="surrogateescape"), [])
 
 

@@ -7,7 +7,8 @@ from smisum.core.arrays import Singles
 from smisum.core.errors import InputError
 from smisum.core.files import check_outputs, write_whole
 from smisum.core.tiles import Progress
-from smisum.data.embedded import MEDIA_NAMES, as_feature_file, medium_of
+from smisum.data.embedded import MEDIA_NAMES, as_feature_file
+from smisum.data.formats import medium_of
 from smisum.spec.schema import Spec
 from smisum.tasks.job import open_job
 
@@ -23,7 +24,8 @@ class Embedding(NamedTuple):
 
 def run_embedding(spec: Spec, output: Path | None, progress: Progress) -> Embedding:
     assert spec.features is not None
-    if not (spec.features.existing_path() and medium_of(spec.features)):
+    if not medium_of(spec.features):
+        spec.features.existing_path()
         raise InputError(f"{spec.features.name}: this is not a folder of {MEDIA_NAMES}. Give one.")
     if output is not None:
         if output.suffix.lower() != ".npz":
