@@ -24,7 +24,7 @@ _SPACES = " \xa0\u202f'’"  # noqa: RUF001
 _DIGITS = rf"(\d{{1,3}}([,.{_SPACES}]\d{{3}})+([.,]\d+)?|\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?"
 _UNIT = "[$€£¥₹%]"
 _SIGNED = rf"[-+−]?({_UNIT}[{_SPACES}]?)?[-+−]?{_DIGITS}([{_SPACES}]?{_UNIT})?"
-NUMBER = re.compile(rf"{_SIGNED}|\({_SIGNED}\)|[-+]?inf|true|false", re.IGNORECASE)
+NUMBER = re.compile(rf"{_SIGNED}|{_DIGITS}-|\({_SIGNED}\)|[-+]?inf|true|false", re.IGNORECASE)
 """A number, also as people dress it up: $5, 12%, (3.20), 1,234.5 and 1 234,5."""
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -161,7 +161,13 @@ def _undressed(text: Column) -> tuple[Column, float]:
     What could mean two things, such as mixed currencies, stays as it is.
     """
     units = [unit for unit in _UNIT.strip("[]") if _any(text, re.escape(unit))]
-    edits = {"^true$": "1", "^false$": "0", "−": "-", r"^\((.*)\)$": r"-\1", f"[{_SPACES}]": ""}
+    edits = {
+        "^true$": "1",
+        "^false$": "0",
+        "−": "-",
+        r"^\((.*)\)$|^(.*)-$": r"-\1\2",
+        f"[{_SPACES}]": "",
+    }
     if len(units) == 1:
         edits[_UNIT] = ""
     marks_decimals = _any(text, r",(\d{1,2}|\d{4,})(\D*$|e)|\.\d{3},|^\D*0,|\d{4},|\.\d{3}\.")

@@ -55,8 +55,6 @@ class Encoder:
         categories = [getattr(self._readers.get(column), "values", None) for column in self.columns]
         first = table.names[0]
         has_names = first in table.indexes and find_column(roles.id, others) is None
-        if table.is_in_memory and not self.is_one_column:
-            _refuse_totals(table, matrix)
         return Collection(
             name=table.name,
             features=matrix.astype(np.float64, copy=False) if has_gaps else matrix,
@@ -100,6 +98,8 @@ class Encoder:
 def from_table(table: Table, roles: Roles) -> Collection:
     for column in roles.columns.ignore or ():
         require_column(column, table.names, f"{table.name}: columns.ignore")
+    if table.lines is not None:
+        _refuse_totals(table)
     encoder = Encoder(infer_features(table, roles))
     return encoder.collection(table, roles, [*encoder.columns])
 
@@ -160,13 +160,14 @@ def _holds_names(cells: Column) -> bool:
     return not are_numbers and len(pc.unique(cells)) == len(cells)
 
 
-def _refuse_totals(table: Table, matrix: Array) -> None:
+def _refuse_totals(table: Table) -> None:
     """Refuse a spreadsheet's row of totals, an outlier that would distort the scale."""
     texts = {kind for kind in set(table.types) if is_text(kind)}
     last = (table.column(x)[-1].as_py() or "" for x in table.names if table.type_of(x) in texts)
-    if len(matrix) > 2 and any(_TOTAL.fullmatch(cell.strip()) for cell in last):
+    if len(table) > 2 and any(_TOTAL.fullmatch(cell.strip()) for cell in last):
+        matrix = table.matrix([x for x in table.names if is_number(table.type_of(x))])
         sums = np.nansum(matrix[:-1], axis=0)
         if np.isclose(sums, matrix[-1], 1e-3)[sums != 0].any():
             raise InputError(
-                f"{table.name}: row {len(matrix) - 1} holds totals, not an item. Remove it."
+                f"{table.name}: row {len(table) - 1} holds totals, not an item. Remove it."
             )

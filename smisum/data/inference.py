@@ -202,7 +202,8 @@ class _Columns:
     def _counts_rows(self, column: str) -> bool:
         values = as_numpy(self.table.column(column)).astype(np.float64)
         size, steps = len(values), np.diff(values)
-        if column.casefold() in _INDEX_NAMES or _ID_NAME.fullmatch(column):
+        is_id = size >= _SHORTEST_COUNTER and _ID_NAME.fullmatch(column)
+        if is_id or column.casefold() in _INDEX_NAMES:
             return bool((values % 1 == 0).all()) and len(np.unique(values)) >= _MOSTLY * size
         if size >= _SHORTEST_SHUFFLED and np.ptp(values) == size - 1:
             steps = np.diff(np.sort(values))

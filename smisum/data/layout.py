@@ -18,7 +18,7 @@ from smisum.data.source import Content
 
 # In order of preference: commas also occur in decimals, and spaces in anything.
 _DELIMITERS = ("\t", ";", ",", "|", " ")
-_SAMPLED_RECORDS, _SAMPLED_CHARACTERS, _FEWEST_RECORDS, _SAMPLED_ENDS = 50, 1 << 16, 5, 3
+_SAMPLED_RECORDS, _SAMPLED_CHARACTERS, _FEWEST_RECORDS = 50, 1 << 16, 5
 _LONGEST_CELL = (1 << 31) - 1
 # The numbers in a row hardly ever rise all the way by chance from this many on.
 _FEWEST_ON_AN_AXIS = 8
@@ -78,7 +78,7 @@ def detect_layout(data: Content, name: str, roles: Roles, delimiter: str | None 
     if not sample:
         raise InputError(f"{name}: the file is empty. Give one row for each item.")
     padding = r"^ |\t| (\s|$)" if delimiter == " " else rf"(^|{re.escape(delimiter)}) "
-    is_padded = any(re.search(padding, _QUOTED.sub("x", x.text)) for x in sample[-_SAMPLED_ENDS:])
+    is_padded = any(re.search(padding, _QUOTED.sub("x", x.text)) for x in sample)
     width = _usual_width(sample)
     may_lack_one = _has_unnamed_column([record for record in sample if len(record.cells) == width])
     titles = list(takewhile(lambda record: _is_title(record, width, may_lack_one), sample[:-1]))
