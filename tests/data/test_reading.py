@@ -19,10 +19,10 @@ from scipy import sparse
 
 import smisum
 from smisum import InputError
-from smisum.data.columns import Columns, Roles
-from smisum.data.reading import read_collection
+from smisum.data.columns import Roles
 from smisum.data.source import Content, Source
 from smisum.data.text_tables import read_table
+from tests.data.files import saved
 
 VALUES = np.array([[1.5, -2.25, 3], [4, 5.125, 6], [7, 8, 9.5], [0.5, 0, 1], [2, 2, 2.75]])
 IDS = ["007", "NA", "1.10", "a b", "é"]
@@ -32,25 +32,6 @@ CLEAN = TABLE.to_csv(index=False)
 VECTORS = pd.DataFrame({"id": IDS, "year": range(1990, 1995), "v": [*VALUES]})
 ARROW_LIST = pd.ArrowDtype(pa.list_(pa.float32()))
 JSON_LINES = VECTORS.to_json(orient="records", lines=True)
-
-
-@pytest.fixture
-def read(folder):
-    def read(content, name="data.csv", metadata=None, **columns):
-        path = folder / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        extra = metadata and Source("metadata", folder / "meta.csv")
-        if extra:
-            extra.path.write_text(metadata)
-        return read_collection(Source("features", path), Roles(Columns(**columns)), extra)
-
-    return read
-
-
-def saved(save, *arrays, **named):
-    buffer = io.BytesIO()
-    save(buffer, *arrays, **named)
-    return buffer.getvalue()
 
 
 WITH_IDS = {
@@ -76,7 +57,9 @@ WITH_IDS = {
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "upper case": CLEAN.replace("id", "ID").replace("label", "Label"),
     "numbered features": CLEAN.replace("x,y,z", "0,1,2"),
-    "a note column": TABLE.assign(note=["a;b", 'c, "d"', "e\nf", "12", ""]).to_csv(index=False),
+    "a note column": TABLE.assign(note=["a;b", 'c, "d"', "e\nf", "g,h,i,j,k,l\nm", ""]).to_csv(
+        index=False
+    ),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode(), 1),
     "Parquet": TABLE.to_parquet(),
@@ -107,9 +90,8 @@ WITHOUT_IDS = {
     "no header, saved index": PLAIN.to_csv(header=False),
     "no header, decimal commas": PLAIN.to_csv(index=False, header=False, sep=";", decimal=","),
     "no header, text column": PLAIN.assign(kind=list("abcde")).to_csv(index=False, header=False),
-    "no header, a label called target": PLAIN.assign(
-        y2=["target", "other"] * 2 + ["target"]
-    ).to_csv(index=False, header=False),
+    "aligned with tabs and spaces": PLAIN.to_string(index=False).replace("  ", " \t") + " \n",
+    "a counter from 1": PLAIN.assign(n=range(1, 6)).to_csv(index=False),
     "numbered header": pd.DataFrame(VALUES).to_csv(index=False),
     "numbered header, saved index": pd.DataFrame(VALUES).to_csv(),
     "years as a header": PLAIN.set_axis([2019, 2020, 2021], axis=1).to_csv(index=False),
@@ -289,7 +271,8 @@ def test_an_outside_table_is_matched_by_name(folder):
     "form", ["clean", "CRLF", "title", "blank rows", "a note column", "gzip", "JSON Lines"]
 )
 def test_rows_come_back_as_written(read, form):
-    lines = read(WITH_IDS[form]).lines([4, 2])
+    written = read(WITH_IDS[form]).lines
+    lines = written.header + "".join(written.rows(np.array([4, 2])))
     again = read(lines)
     assert again.ids == [IDS[4], IDS[2]]
     source = WITH_IDS[form] if form != "gzip" else CLEAN
@@ -303,14 +286,10 @@ def test_rows_come_back_as_written(read, form):
         ("x,y\n", "header and no rows"),
         ("name\nfoo\n", "no features"),
         (CLEAN.replace("5.125", "oops"), "row 1, column 'y' is 'oops'"),
-        (CLEAN.replace("5.125", ""), "row 1, column 'y' is empty"),
-        (CLEAN.replace("5.125", "NaN"), "row 1, column 'y' is 'NaN'"),
         (CLEAN.replace("5.125", "inf"), "row 1, column 'y' is inf"),
-        ("nan,1.5,2.5\n1,2,3\n4,5,6\n", "row 0, column '0'"),
         ("x;y\n1,5;2\n2,5;3\nbad;4\n", "row 2, column 'x' is 'bad'"),
-        ('x,y\n"1,234.5",2\n"2,000.0",3\n', "row 0, column 'x' is '1,234.5'"),
         ("x\ty\n1,234\t2\n2,000\t3\n", "row 0, column 'x' is '1,234'"),
-        ("x,y\n$5,2\n$6,3\n", r"row 0, column 'x' is '\$5'"),
+        ("x,y\n$5,2\n€6,3\n", r"row 0, column 'x' is '\$5'"),
         (CLEAN + "Total,15,12.875,22.25,\n", "row 5 holds totals"),
         ('id\tnote\tx\na\t"Big\t1\nb\tok\t2\nc\t12"\t3\nd\tok\t4\n', "joins 3 rows"),
         ("My data, v2\n" + WITHOUT_IDS["no header"], "line 2 has 3 cells where 2"),
@@ -322,22 +301,23 @@ def test_rows_come_back_as_written(read, form):
         (CLEAN.replace("NA", ""), "row 1 has no id"),
         (CLEAN.replace(",y", ",x"), "two columns are called 'x'"),
         ("0,1\n1,0\n", "columns.header"),
-        (JSON_LINES.replace("5.125", "NaN"), "line 2 is not JSON"),
+        (JSON_LINES.replace("5.125", "NaN"), "row 1, column 'v' is not a vector of 3"),
+        (JSON_LINES.replace("5.125", "x"), "line 2 is not JSON"),
         (JSON_LINES[:-9], "line 5 is not JSON"),
         (JSON_LINES.replace("5.125", "null"), "row 1, column 'v' is not a vector of 3"),
         (JSON_LINES.replace("5.125,", ""), "row 1, column 'v' is not a vector of 3"),
         (JSON_LINES.replace("1.5", "null"), "row 0, column 'v' is not a vector of 3"),
         ('v,year\n"[0.1, nan]",1\n"[0.7, 2]",2\n', "row 0, column 1 is NaN"),
-        ("f,x\nTrue,1\nFalse,2\n,3\n", "row 2, column 'f' is empty"),
-        ("f,x\nTrue,1\nFalse,2\n?,3\n", r"row 2, column 'f' is '\?'"),
+        ("f,x\nTrue,1\nFalse,2\nperhaps,3\n", "row 2, column 'f' is 'perhaps'"),
         (JSON_LINES + "7\n", "row 5 is not an object"),
-        (WITH_IDS["JSON Lines"].replace("5.125", '"n/a"'), "row 1, column 'y' is 'n/a'"),
+        (WITH_IDS["JSON Lines"].replace("5.125", '"x"'), "row 1, column 'y' is 'x'"),
         (VECTORS.assign(w=[*VALUES]).to_parquet(), "there are v, w. Name one"),
         (VECTORS.assign(v=[None, *VALUES[1:]]).to_parquet(), "row 0, column 'v'"),
         (VECTORS.assign(v=[*np.ones((5, 2000))]).to_csv(), r"was cut to '\.\.\.'"),
         (TABLE.to_parquet()[:-20], "cut short"),
-        (CLEAN.encode("latin-1"), "UTF-8"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("latin-1"), "not UTF-8.*--encoding"),
+        (CLEAN.replace("a b", "a\0b"), "line 5 has a NUL byte"),
+        (CLEAN.encode("utf-16"), "encoding: utf-16"),
         (WITH_IDS["gzip"][:-9], "cut short"),
         (WITH_IDS["npz"][:-30], "cut short"),
         (WITHOUT_IDS["npy"][:-3], "cut short"),
@@ -374,12 +354,11 @@ PIECES = [*',,,;\t "\n\n\n\r#', "id", "tags", "x", "0", "1", "2.5", "nan", "é"]
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_gives_a_table_whose_rows_line_up_or_a_clear_error(text):
     with suppress(InputError):
-        collection = read_table(
-            Content(Source("features"), text.encode(), b""), "data.csv", Roles()
-        )
-        assert collection.lines([len(collection) - 1])
+        table = read_table(Content(Source("features"), text.encode(), b""), "data.csv", Roles())
+        assert len(table.take(np.arange(len(table)))) == len(table)
+        assert table.lines.rows(np.array([len(table) - 1]))
         with pytest.raises(LookupError):
-            collection.lines([len(collection)])
+            table.lines.rows(np.array([len(table)]))
 
 
 CELLS = st.recursive(
@@ -438,3 +417,56 @@ def test_a_file_that_changes_during_a_run_gives_no_mixed_answer(folder, random, 
     else:
         with pytest.raises(InputError, match="changed during the run"):
             smisum.select("items.npy", progress=overwrite, **keys)
+
+
+def test_a_word_that_comes_again_below_is_a_value_and_not_a_columns_name(read):
+    kinds = ["target", "other"] * 2 + ["target"]
+    collection = read(PLAIN.assign(kind=kinds).to_csv(index=False, header=False))
+    assert (len(collection), collection.categories[3]) == (5, ["other", "target"])
+
+
+@pytest.mark.parametrize("length", [140_000, 3_000_000])
+def test_a_cell_may_be_long(read, length):
+    wide = pd.DataFrame(np.tile(VALUES, 6) + 0.1).add_prefix("f")
+    collection = read(wide.assign(note=["word " * (length // 5), *"abcd"]))
+    assert collection.features.tolist() == wide.to_numpy().tolist()
+    assert len(collection.metadata["note"][0]) == length
+
+
+@pytest.mark.parametrize("label", ["card", 3])
+def test_a_cell_may_hold_line_breaks_and_quotes(read, label):
+    texts = ["Hi, there\nwhere is it", '\nHe said "no", twice\n', "one", "two", "three"]
+    table = pd.DataFrame({"text": texts, "category": label})
+    collection = read(WITHOUT_IDS["npy"], metadata=table.to_csv(index=False))
+    assert collection.metadata["text"].tolist() == texts
+
+
+@pytest.mark.parametrize(
+    "names",
+    [range(1100, 1132, 2), np.arange(400.5, 408, 0.5), range(4000, 3000, -100), [1990, 2000, 2015]],
+)
+def test_a_header_of_wavelengths_or_years_is_no_item(read, random, names):
+    values = random.normal(size=(20, len(names))).round(3)
+    assert read(pd.DataFrame(values, columns=names)).features.tolist() == values.tolist()
+
+
+def test_a_first_row_that_rises_as_the_others_do_is_an_item(read, random):
+    curves = random.random((20, 12)).cumsum(axis=1).round(3)
+    assert len(read(saved(np.savetxt, curves, delimiter=","))) == 20
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "mac_roman"])
+def test_a_named_encoding_serves_every_table_of_a_run(cli, folder, encoding):
+    TABLE.to_csv("all.csv", index=False, encoding=encoding)
+    TABLE[4:].assign(x=9).to_csv("private.csv", index=False, encoding=encoding)
+    flags = "all.csv", "-k", 5, "--encoding", encoding
+    assert "é" in cli("select", *flags).stdout
+    assert len(cli("select", *flags, "--private", "private.csv").stdout.splitlines()) < 5
+    cli("select", *flags, "--order", "index", "--format", "rows", "-o", "rows.csv")
+    assert (folder / "rows.csv").read_text(encoding) == CLEAN
+
+
+def test_an_encoding_is_never_guessed(cli):
+    TABLE.to_csv("all.csv", index=False, encoding="cp1252")
+    assert "--encoding" in cli("select", "all.csv", "-k", 1, status=2).stderr
+    assert "not known" in cli("select", "all.csv", "-k", 1, "--encoding", "ansi!", status=2).stderr
