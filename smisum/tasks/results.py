@@ -1,11 +1,18 @@
 """What a run returns. The JSON files are these types, field for field."""
 
-from typing import Any
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from smisum.solvers.problem import Guarantee, StopReason
 from smisum.spec.migration import RESULT_FORMAT
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_SHOWN = 10
 
 
 class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -60,6 +67,12 @@ class _Document(msgspec.Struct, kw_only=True):
     def to_json(self) -> str:
         return pretty_json(self)
 
+    def _described(self, notes: Sequence[str], **shown: Any) -> str:
+        """A short repr, with these fields and the notes' count."""
+        fields = [f"{name}={_brief(x)}" for name, x in shown.items() if x is not None]
+        count = [f"notes=<{len(notes)}>"] if notes else []
+        return f"{type(self).__name__}({', '.join(fields + count)})"
+
 
 class Result(_Document, kw_only=True):
     """A summary, as `select` made it."""
@@ -80,6 +93,28 @@ class Result(_Document, kw_only=True):
     given: GivenItems | None = None
     spec: dict[str, Any]
 
+    def __repr__(self) -> str:
+        if self.blocks is not None:
+            return self._described(
+                self.notes, block_sizes=[*map(len, self.blocks)], value=self.value
+            )
+        return self._described(
+            self.notes, indices=self.indices, value=self.value, stop_reason=self.stop_reason
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each pick, or for each item of a partition. `value` is the running total."""
+        if self.blocks is not None:
+            numbers = block_of(self.blocks)
+            return _frame(index=range(len(numbers)), block=numbers)
+        return _frame(
+            rank=range(1, len(self.indices) + 1),
+            index=self.indices,
+            id=self.ids,
+            gain=self.gains,
+            value=self.gains and [*accumulate(self.gains)],
+        )
+
 
 class Samples(_Document, kw_only=True):
     """Draws from a DPP."""
@@ -92,6 +127,18 @@ class Samples(_Document, kw_only=True):
     expected_size: float
     notes: list[str]
     spec: dict[str, Any]
+
+    def __repr__(self) -> str:
+        sizes = [*map(len, self.samples)]
+        return self._described(self.notes, sizes=sizes, expected_size=self.expected_size)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each item of each draw."""
+        return _frame(
+            sample=[number for number, sample in enumerate(self.samples) for _ in sample],
+            index=[item for sample in self.samples for item in sample],
+            id=self.ids and [name for names in self.ids for name in names],
+        )
 
 
 class Matching(_Document, kw_only=True):
@@ -106,6 +153,21 @@ class Matching(_Document, kw_only=True):
     notes: list[str]
     spec: dict[str, Any]
 
+    def __repr__(self) -> str:
+        return self._described(self.notes, pairs=self.pairs, value=self.value)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each pair."""
+        return _frame(
+            rank=range(1, len(self.pairs) + 1),
+            first=[first for first, _ in self.pairs],
+            first_id=self.first_ids,
+            second=[second for _, second in self.pairs],
+            second_id=self.second_ids,
+            similarity=self.similarities,
+            gain=self.gains,
+        )
+
 
 class Evaluation(_Document, kw_only=True):
     """The scores of a selection made anywhere."""
@@ -115,3 +177,25 @@ class Evaluation(_Document, kw_only=True):
     metrics: Metrics
     notes: list[str]
     spec: dict[str, Any]
+
+    def __repr__(self) -> str:
+        scores = {name: x for name, x in self.metrics.numbers().items() if "." not in name}
+        return self._described(self.notes, size=self.size, value=self.value, **scores)
+
+
+def block_of(blocks: list[list[int]]) -> list[int]:
+    """Each item's block."""
+    numbered = {index: number for number, block in enumerate(blocks) for index in block}
+    return [numbered[index] for index in range(len(numbered))]
+
+
+def _frame(**columns: Sequence[Any] | None) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, list) and len(value) > _MOST_SHOWN:
+        return f"{str(value[:_MOST_SHOWN])[:-1]}, ... {len(value):,} in all]"
+    return f"{value:.6g}" if isinstance(value, float) else repr(value)
