@@ -1,7 +1,13 @@
 """The ways in which a spec names a set of items."""
 
-from collections.abc import Sequence
-from typing import ClassVar, Literal, Self, TypeAlias, cast
+import os
+from collections.abc import Container, Mapping, Sequence, Set
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self, TypeAlias, cast
+
+import numpy as np
+from msgspec import Struct
 
 from smisum.core.settings import Count, NonNegative, Positive, Settings
 from smisum.data.source import Source
@@ -10,6 +16,17 @@ Lookalikes: TypeAlias = Literal["auto", "bar", "allow"]
 
 MOST_EXAMPLES = 100
 """More indices or ids than this are a list of every private item, and not examples of them."""
+MAY_BE_EMPTY = ("given", "include", "exclude")
+"""The sets for which listing nothing means none. In any other, that is taken for a slip."""
+
+_TRUTHS = {bool, np.bool_}
+
+
+class Ambiguous(Source):
+    """A list, a flat array or a column from Python, which may name rows or be outside items.
+
+    It waits under `selection` until the collection shows which it is.
+    """
 
 
 class Rows(Settings, frozen=True):
@@ -35,6 +52,10 @@ class Rows(Settings, frozen=True):
         if not self.union:
             return [self]
         return cast(list[Self], [part for each in self.union for part in each.parts])
+
+    @property
+    def is_empty(self) -> bool:
+        return all([] in (part.indices, part.ids) for part in self.parts)
 
     def __post_init__(self) -> None:
         if len(used := self.used_selectors) != 1:
@@ -84,9 +105,99 @@ class PrivateItems(Items, frozen=True):
         if self.union:
             return [part for each in self.union for part in each.examples(choice)]
         are_few = 0 < len(self.indices or self.ids or ()) <= MOST_EXAMPLES
-        is_barred = choice == "bar" or (choice == "auto" and (are_few or self.features))
+        may_be_items = isinstance(self.selection, Ambiguous) and not is_mask(self.selection.data)
+        are_examples = are_few or may_be_items or self.features
+        is_barred = choice == "bar" or (choice == "auto" and are_examples)
         return [self] if is_barred else []
 
 
 class Private(PrivateItems, frozen=True):
     strength: Positive | None = None
+
+
+def set_keys(value: Any, known: Container[str], key: str, folder: Path) -> Any:
+    """A set as a mapping of its `known` keys, if its form says which. Otherwise the value."""
+    takes_outside = "features" in known
+    if is_result(value):
+        return {"selection": value}
+    if isinstance(value, Mapping):
+        is_data = value and all(x not in known and _is_vector(row) for x, row in value.items())
+        return {"features": value} if is_data and takes_outside else value
+    if (entries := flat_entries(value)) == [] or getattr(value, "shape", ())[:1] == (0,):
+        return {"indices": []}
+    if entries is None:  # `argwhere` gives row numbers as a column.
+        is_column = _holds_integers(value) and value.shape[1:] == (1,)
+        return {"selection": Ambiguous(key, data=value)} if is_column else value
+    if isinstance(value, tuple) and len(value) == 1 and _holds_integers(value[0]):
+        return set_keys(value[0], known, key, folder)  # And `where` gives them in a tuple.
+    return _listed_keys(value, entries, key, folder, takes_outside)
+
+
+def _listed_keys(
+    value: Any, entries: list[Any], key: str, folder: Path, takes_outside: bool
+) -> Any:
+    """The keys for a list or a flat array, by what its entries are."""
+    is_list, kinds = isinstance(value, Sequence | Set), set(map(type, entries))
+    if all(issubclass(kind, Integral | np.bool_) for kind in kinds):
+        # An array may be one item. A list may be a mask, or an item only if it has repeats.
+        is_plain = is_list and kinds.isdisjoint(_TRUTHS) and len({*entries}) == len(entries)
+        return {"indices": entries} if is_plain else {"selection": Ambiguous(key, data=value)}
+    if kinds & _TRUTHS:
+        return {"selection": value}  # A mask with gaps, which its reader explains.
+    is_text = takes_outside and all(issubclass(kind, str) for kind in kinds)
+    if is_text and (not is_list or _are_passages(entries, folder)):
+        return {"selection": Ambiguous(key, data=value)}
+    is_union = is_list and any(_is_set(entry, folder, takes_outside) for entry in entries)
+    return {"union": entries} if is_union else value
+
+
+def flat_entries(value: Any) -> list[Any] | None:
+    """The entries of a list, or of any library's one-dimensional array. None for anything else."""
+    if isinstance(value, list | tuple | range | Set):
+        return list(value)
+    if len(getattr(value, "shape", (0,))) != 1:
+        return None
+    as_list = next((x for x in ("tolist", "to_list", "to_pylist") if hasattr(value, x)), None)
+    return None if as_list is None else list(getattr(value, as_list)())
+
+
+def is_mask(value: Any) -> bool:
+    entries = flat_entries(value) or ()
+    return bool(entries) and set(map(type, entries)) <= _TRUTHS
+
+
+def is_result(value: Any) -> bool:
+    """Whether it is what a task returned, or the JSON of that."""
+    if isinstance(value, Mapping):
+        return "format" in value and isinstance(value.get("spec"), Mapping)
+    return isinstance(value, Struct) and hasattr(value, "spec")
+
+
+def is_fractional(entries: Sequence[Any]) -> bool:
+    """Whether they are numbers that cannot be row numbers."""
+    return all(isinstance(x, Real) for x in entries) and any(x % 1 for x in entries)
+
+
+def _holds_integers(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+
+
+def _is_vector(value: Any) -> bool:
+    return is_fractional(flat_entries(value) or ())
+
+
+def _is_set(entry: Any, folder: Path, takes_outside: bool) -> bool:
+    """Whether a list's entry is a set of its own, and not an id or an outside item's features."""
+    if isinstance(entry, str):
+        return "." in entry or "/" in entry or os.path.exists(folder / entry)  # noqa: PTH110
+    if isinstance(entry, Mapping | os.PathLike | range | Set) or is_result(entry):
+        return True
+    is_table = any(hasattr(entry, name) for name in ("iloc", "columns", "column_names"))
+    return is_table or (not takes_outside and flat_entries(entry) is not None)
+
+
+def _are_passages(entries: list[str], folder: Path) -> bool:
+    """Whether strings are text, and neither single words nor paths."""
+    paths = [folder / entry for entry in entries]
+    has_words = (" " in x.strip() and not Path(x).suffix[1:].isalnum() for x in entries)
+    return any(has_words) and not any(map(os.path.exists, paths))

@@ -14,7 +14,7 @@ from msgspec import inspect
 from smisum.core.errors import InputError
 from smisum.core.settings import Settings
 from smisum.data.source import IN_MEMORY, Source
-from smisum.spec.item_sets import Items
+from smisum.spec.item_sets import MAY_BE_EMPTY, Items, is_result
 from smisum.spec.migration import is_format_1_spec, migrated_spec
 from smisum.spec.normalize import Place, is_null, normalize
 from smisum.spec.schema import COMPARISON_KEYS, SET_KEYS, Spec
@@ -59,8 +59,10 @@ class Draft:
         return Draft({name: self.keys[name] for name in names if name in self.keys})
 
     def spec(self) -> Spec:
+        empty = [key for key in MAY_BE_EMPTY if _lists_nothing(self.keys.get(key, {}))]
+        keys = {key: value for key, value in self.keys.items() if key not in empty}
         try:
-            spec = msgspec.convert(self.keys, Spec)
+            spec = msgspec.convert(keys, Spec)
         except msgspec.ValidationError as error:
             raise InputError(_reworded(str(error))) from None
         _check_sources(sources_of(spec))
@@ -91,7 +93,7 @@ def read_spec(base: SpecLike | None) -> RawSpec:
         keys = parse_spec(source.read_text(), source.name) or {}
         if not isinstance(keys, dict):
             raise InputError(f"{source.name}: a spec is a YAML mapping, such as `budget: 10`.")
-    if "format" in keys and isinstance(keys.get("spec"), Mapping):
+    if is_result(keys):
         return RawSpec(migrated_spec(keys), folder, name, keys)
     if is_format_1_spec(keys):
         keys = migrated_spec({"format": 1, "spec": keys})
@@ -158,6 +160,10 @@ def _override(keys: dict[str, Any], path: list[str], value: Any, folder: Path) -
 
 def _selectors(item_set: dict[str, Any]) -> set[str]:
     return item_set.keys() & Items.selectors
+
+
+def _lists_nothing(item_set: dict[str, Any]) -> bool:
+    return [item_set[key] for key in _selectors(item_set)] == [[]]
 
 
 def _drop_other_selectors(old: dict[str, Any], new: dict[str, Any]) -> None:

@@ -5,18 +5,20 @@ unknown keys. msgspec then checks ranges, required keys and the rules between ke
 """
 
 import math
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
 from msgspec import inspect
 
 from smisum.core.errors import InputError, listing, suggest
 from smisum.data.source import as_source
+from smisum.spec.item_sets import is_fractional, set_keys
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SCALAR_NAMES = {
@@ -74,6 +76,13 @@ def normalize(value: Any, kind: inspect.Type, place: Place) -> Any:
     return _scalar(value, by_type, place)
 
 
+def as_budget(value: Any) -> Any:
+    """A number between 0 and 1 as the percentage that a spec records. Anything else as it is."""
+    if isinstance(value, float | np.floating) and 0 < value < 1:
+        return f"{Decimal(str(value)).scaleb(2):f}%"
+    return value
+
+
 def _choice(value: Any, alternatives: list[inspect.StructType], place: Place) -> dict[str, Any]:
     by_name = {str(alternative.tag): alternative for alternative in alternatives}
     if callable(value) and "custom" in by_name:
@@ -87,11 +96,12 @@ def _choice(value: Any, alternatives: list[inspect.StructType], place: Place) ->
 
 def _struct(value: Any, kind: inspect.StructType, place: Place) -> dict[str, Any]:
     fields = {field.encode_name: field.type for field in kind.fields}
-    if "union" in fields and _lists_sets(value, place.folder):
-        value = {"union": value}
+    if "union" in fields:
+        value = set_keys(value, fields, place.key, place.folder)
     if not isinstance(value, Mapping):
         shorthand = getattr(kind.cls, "shorthand", None)
-        if shorthand is None or _is_flat_list(value):
+        is_vector = shorthand == "features" and _is_flat_list(value) and is_fractional(value)
+        if shorthand is None or (_is_flat_list(value) and not is_vector):
             place.refuse(f"expected a mapping, with keys from: {listing(fields)}.")
         value = {shorthand: value}
     normalized = {}
@@ -101,6 +111,7 @@ def _struct(value: Any, kind: inspect.StructType, place: Place) -> dict[str, Any
         if isinstance(item, str) and not item:
             (place / key).refuse("the value is empty. Give one, or remove the key.")
         if not is_null(item):
+            item = as_budget(item) if key == "budget" else item
             normalized[key] = normalize(item, fields[key], place / key)
     # A model is a name on the hub, unless there is such a folder.
     if "model" in normalized and (folder := place.folder / normalized["model"]).is_dir():
@@ -113,17 +124,6 @@ def _as_list(value: Any) -> list[Any]:
         value = value.tolist()
     single = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
     return [value] if single else list(value)
-
-
-def _lists_sets(value: Any, folder: Path) -> bool:
-    """Whether a value is a list of sets: one that holds a mapping, a path or a table."""
-
-    def is_set(item: Any) -> bool:
-        if isinstance(item, str):
-            return "." in item or "/" in item or os.path.exists(folder / item)  # noqa: PTH110
-        return isinstance(item, Mapping | os.PathLike) or hasattr(item, "iloc")
-
-    return isinstance(value, list | tuple) and any(map(is_set, value))
 
 
 def _is_flat_list(value: Any) -> bool:

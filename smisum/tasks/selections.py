@@ -18,7 +18,8 @@ from smisum.data.columns import folded
 from smisum.data.folders import identity
 from smisum.data.medium import EmbedOptions
 from smisum.data.reading import read_collection
-from smisum.data.source import Source
+from smisum.data.source import IN_MEMORY, STANDARD_INPUT, Source
+from smisum.spec.item_sets import Items, flat_entries, is_mask
 from smisum.spec.load import load_spec
 from smisum.spec.migration import migrated_spec
 from smisum.tasks.results import Result
@@ -63,7 +64,7 @@ class Selection:
 
     name: str
     entries: list[Any]
-    """Indices or ids, or lines of text that could be either."""
+    """Indices, ids or a mask, or lines of text that could be indices or ids."""
     ids: list[str] | None = None
     """A result's ids, which are trusted over its indices."""
     spec: Mapping[str, Any] = field(default_factory=dict)
@@ -73,6 +74,12 @@ class Selection:
     """The whole result, if it is one."""
     given: list[dict[str, Any]] = field(default_factory=list)
     """The sets that a result was given, as a spec would write them."""
+    data: Any = None
+    """The object from Python that listed the entries."""
+
+    @property
+    def size(self) -> int:
+        return int(sum(self.entries)) if is_mask(self.entries) else len(self.entries)
 
     def require_same_rows(self, collection: Collection) -> None:
         """Refuse a result's row numbers if its own feature file has other rows there."""
@@ -98,6 +105,7 @@ class Selection:
     def rows(self, collection: Collection, secret: Container[str] = ()) -> Indices:
         if self.blocks is not None:
             raise InputError(f"{self.name}: this is a partition, not a list of picks.")
+        _require_positions(self.data, collection, self.name)
         entries = self.entries
         if self.ids is not None and collection.ids is not None:
             # A CSV result puts an apostrophe before what would be a formula.
@@ -137,19 +145,29 @@ def read_selection(source: Source) -> Selection:
             )
         case {"indices": [*entries]} | {"ids": [*entries]}:
             return Selection(source.name, entries)
-    if isinstance(content, Iterable) and not isinstance(content, Mapping):
-        return Selection(source.name, list(content))
+    is_listed = isinstance(content, Iterable) and getattr(content, "ndim", 1) > 0
+    if is_listed and not isinstance(content, Mapping):
+        return Selection(source.name, flat_entries(content) or list(content), data=content)
     raise InputError(f"{source.name}: give a result of `smisum select`, or one id a line.")
 
 
 def listed_rows(
     entries: Any, collection: Collection, place: str, secret: Container[str] = ()
 ) -> Indices:
-    """The rows of a list whose entries are all indices (whole numbers) or all ids (text)."""
+    """The rows of a mask, or of a list whose entries are all indices or all ids."""
+    if is_mask(entries):
+        if len(entries) != len(collection):
+            raise InputError(
+                f"{place}: the mask's length is {len(entries):,}, and {collection.name} has "
+                f"{counted(len(collection), 'item')}. Give True or False for each item."
+            )
+        return np.flatnonzero(entries)
     if all(isinstance(entry, Integral) and not isinstance(entry, bool) for entry in entries):
         return rows_at(entries, collection, place)
     if all(isinstance(entry, str) for entry in entries):
         return rows_named(list(entries), collection, place, secret)
+    if any(isinstance(entry, bool | np.bool_) for entry in entries):
+        raise InputError(f"{place}: a mask holds only True and False. Fill in its other entries.")
     raise InputError(f"{place}: list either indices (whole numbers) or ids (text).")
 
 
@@ -189,6 +207,33 @@ def rows_named(
 def shown_entry(entries: Sequence[str], at: int, secret: Container[str]) -> str:
     """How a message names an entry: in quotes, or by its number if it is secret."""
     return f"(entry {at + 1})" if folded(entries[at]) in secret else repr(entries[at])
+
+
+def can_be_read_again(recorded: Mapping[str, Any]) -> bool:
+    """Whether a result's record of a set names its items, or a file that holds them."""
+    sources = {recorded.get("features"), str(recorded.get("selection"))}
+    has_selector = bool(recorded.keys() & Items.selectors)
+    return has_selector and sources.isdisjoint({IN_MEMORY, STANDARD_INPUT})
+
+
+def _require_positions(data: Any, collection: Collection, place: str) -> None:
+    """Refuse a pandas object if its labels would name other rows than its positions do."""
+    table: Any = collection.source and collection.source.data
+    if not hasattr(table, "iloc"):
+        return
+    if hasattr(data, "iloc") and is_mask(data) and len(data) == len(table):
+        if not data.index.equals(table.index) and data.index.isin(table.index).all():
+            raise InputError(
+                f"{place}: the mask's index is in another order than that of {collection.name}. "
+                "Reindex it, or pass mask.to_numpy() to go by position."
+            )
+    elif hasattr(data, "get_indexer") and data.dtype.kind in "iu":
+        positions = table.index.get_indexer_for(data)
+        if (positions >= 0).any() and not np.array_equal(positions, data):
+            raise InputError(
+                f"{place}: these labels of the index of {collection.name} are not its row numbers. "
+                "Pass the mask frame.index.isin(labels)."
+            )
 
 
 def _given(result: Mapping[str, Any], spec: Mapping[str, Any]) -> list[dict[str, Any]]:

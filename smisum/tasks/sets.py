@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,13 @@ from smisum.data.columns import as_text, comparable, find_column, folded
 from smisum.data.embedded import medium_of
 from smisum.data.folders import Files
 from smisum.data.outside import read_outside, tagged_item
-from smisum.data.source import IN_MEMORY, STANDARD_INPUT, Source
-from smisum.spec.item_sets import Given, Items, Rows
+from smisum.data.source import Source
+from smisum.spec.item_sets import MAY_BE_EMPTY, Ambiguous, Given, Items, Rows
 from smisum.spec.load import load_spec
 from smisum.tasks.selections import (
     MOST_NAMES_TO_SUGGEST,
     UnknownNameError,
+    can_be_read_again,
     read_selection,
     rows_at,
     rows_named,
@@ -110,6 +111,13 @@ class SetLoader:
 
     def _load(self, rows: Rows, key: str, chained: set[Source] | None) -> LoadedSet:
         """Load a set. `chained` has the results whose given sets came along, if any are to."""
+        if isinstance(rows.selection, Ambiguous):  # A study's spec serves many collections.
+            from smisum.tasks.python_sets import spelled_out
+
+            members = self._load(spelled_out(rows, key, self._collection), key, chained).members
+            return LoadedSet(members)
+        if key in MAY_BE_EMPTY and rows.union is None and rows.is_empty:
+            return LoadedSet(Members())
         collection, selector = self._collection, rows.used_selectors[0]
         place = f"{key}.{selector}"
         if not getattr(rows, selector) or not all((rows.where or {}).values()):
@@ -154,7 +162,7 @@ class SetLoader:
         selection = read_selection(source)
         selection.require_same_rows(self._collection)
         found = selection.rows(self._collection, self._secret)
-        if key == "private" and not len(found):
+        if key in ("private", "query") and not len(found):
             raise _nothing_listed(key, "selection")
         yield Members(found)
         if chained is None or source in chained:
@@ -165,7 +173,7 @@ class SetLoader:
             "given.chain: false turns off. In that set,"
         )
         for earlier in selection.given:
-            if not _can_be_read_again(earlier):
+            if not can_be_read_again(earlier):
                 self.notes.append(
                     f"given: {selection.name} does not record all that it was given itself. Add "
                     "that to given, if it still counts."
@@ -242,13 +250,6 @@ class _Condition(NamedTuple):
     place: str
     matches: "_Matches"
     values: list[str]
-
-
-def _can_be_read_again(recorded: Mapping[str, Any]) -> bool:
-    """Whether a result's record of a set names its items, or a file that holds them."""
-    sources = {recorded.get("features"), str(recorded.get("selection"))}
-    has_selector = bool(recorded.keys() & Items.selectors)
-    return has_selector and sources.isdisjoint({IN_MEMORY, STANDARD_INPUT})
 
 
 def _nothing_listed(key: str, selector: str) -> InputError:
