@@ -6,9 +6,10 @@ import numpy as np
 
 from smisum.core.arrays import Indices
 from smisum.core.errors import InputError, counted
+from smisum.data.collection import Collection
 from smisum.data.reading import may_be_table
 from smisum.solvers.centroid import total_distance
-from smisum.spec.load import Override, SpecLike, load_spec, read_spec
+from smisum.spec.load import Override, SpecLike, load_spec
 from smisum.spec.schema import NO_QUALITY, Partition, Spec
 from smisum.tasks.consensus import summaries
 from smisum.tasks.job import Job, open_job
@@ -20,22 +21,10 @@ from smisum.tasks.selecting import require_mode
 from smisum.tasks.selections import Selection, listed_rows
 
 
-def spec_for(
-    selection: Selection,
-    base: SpecLike | None,
-    overrides: list[Override],
-    *,
-    keeps_private: bool = False,
-) -> Spec:
-    """The spec to score a selection under: with neither features nor a spec given, its own.
-
-    `keeps_private` demands the result's private set in any case.
-    """
+def spec_for(selection: Selection, base: SpecLike | None, overrides: list[Override]) -> Spec:
+    """The spec to score a selection under: with neither features nor a spec given, its own."""
     if base is None and all(key != "features" for key, _ in overrides):
         base = selection.spec
-    elif keeps_private and "private" in selection.spec:
-        raw = read_spec(base)
-        base = raw._replace(keys={"private": selection.spec["private"]} | raw.keys)
     spec = load_spec(base, overrides)
     # In any case it is scored on the columns it was made from, unless the spec names others.
     if spec.columns.features is None and spec.features and may_be_table(spec.features):
@@ -45,9 +34,12 @@ def spec_for(
     return spec
 
 
-def run_evaluation(spec: Spec, selection: Selection) -> Evaluation:
+def run_evaluation(
+    spec: Spec, selection: Selection, collection: Collection | None = None
+) -> Evaluation:
     has_own_size = spec.cost or spec.until or spec.groups or spec.limits or spec.sets
-    with open_job(spec, summary_size=None if has_own_size else len(selection.entries)) as job:
+    size = None if has_own_size else selection.size
+    with open_job(spec, collection=collection, summary_size=size) as job:
         if spec.partition is None:
             return _evaluate_picks(job, selection.rows(job.collection))
         return _evaluate_blocks(job, spec.partition, selection)
