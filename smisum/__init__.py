@@ -7,6 +7,7 @@ from smisum.core import __version__ as __version__
 from smisum.core.errors import InputError
 
 if TYPE_CHECKING:
+    from smisum import sklearn as sklearn
     from smisum.api import (
         assign,
         batch,
@@ -16,10 +17,12 @@ if TYPE_CHECKING:
         match,
         measure,
         report,
+        rerank,
         sample,
         select,
         set_function,
     )
+    from smisum.api.keys import SpecKeys
     from smisum.studies.batches import BatchEntry
     from smisum.studies.comparison import Comparison
     from smisum.tasks.assigning import Assignments
@@ -39,6 +42,7 @@ __all__ = [
     "Metrics",
     "Result",
     "Samples",
+    "SpecKeys",
     "assign",
     "batch",
     "compare",
@@ -47,19 +51,24 @@ __all__ = [
     "match",
     "measure",
     "report",
+    "rerank",
     "sample",
     "select",
     "set_function",
 ]
 
 
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that `smisum --help` does not wait for NumPy.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(
-        import_module("smisum.tasks.results" if name == "Metrics" else "smisum.api"), name
-    )
+if not TYPE_CHECKING:  # A checker that saw this would pass any misspelt name.
+
+    def __getattr__(name: str) -> Any:
+        # Loaded on first use, so that `smisum --help` does not wait for NumPy.
+        if name == "sklearn":
+            return import_module("smisum.sklearn")
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(
+            import_module("smisum.tasks.results" if name == "Metrics" else "smisum.api"), name
+        )
 
 
 def __dir__() -> list[str]:

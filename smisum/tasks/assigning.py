@@ -35,14 +35,14 @@ def assign(job: Job, picks: Indices) -> Assignments:
     public = picks[is_public[picks]]
     for rows in group_positions(classes) if len(public) else ():
         rows, own = rows[is_public[rows]], public[classes[public] == classes[rows[0]]]
-        owners[rows], similarities[rows] = _closest(kernel, rows, own if len(own) else public).T
+        owners[rows], similarities[rows] = closest(kernel, rows, own if len(own) else public).T
     owners[public], similarities[public] = public, kernel.diagonal(public)
     counts = None if job.item_weights is None else job.item_weights[owners >= 0]
     weights = np.bincount(owners[owners >= 0], counts, minlength=size)[picks]
     return Assignments(owners, similarities.clip(0), weights)
 
 
-def _closest(kernel: Kernel, rows: Indices, picks: Indices) -> Array:
+def closest(kernel: Kernel, rows: Indices, picks: Indices) -> Array:
     """For each row, its closest pick and the similarity to it."""
 
     def tile(span: slice) -> Array:
