@@ -8,6 +8,7 @@ from functools import partial
 import smisum
 from benchmarks import dpp, folders, yardsticks
 from benchmarks.races import Race
+from benchmarks.rerank import Rerank
 from benchmarks.timing import Line
 from benchmarks.yardsticks import AgainstGeneric
 
@@ -24,6 +25,8 @@ ROWS: dict[str, Callable[[], Line]] = {
     "dpp-map": dpp.Map(),
     "dpp-map-quality": dpp.Map(diversity=0.5),
     "k-dpp": dpp.draws,
+    "rerank-200": Rerank(1 / 3, size=200, budget=10),
+    "rerank-5k": Rerank(2, size=5000, budget=100),
     "pixels": Race(1, "pixels"),
     "rbf": Race(1, bandwidth=6),
     "noise": Race(1, "noise"),
@@ -65,7 +68,9 @@ def main() -> None:
     print("| Row | smisum | Against | Ratio | Target |\n|---|---|---|---|---|")
     for name in names:
         line = ROWS[name]()
-        ours = f"{line.ours.seconds:.2f} s, {line.ours.gigabytes:.2f} GB"
+        seconds = line.ours.seconds
+        time = f"{seconds:.2f} s" if seconds >= 0.02 else f"{1000 * seconds:.2f} ms"
+        ours = f"{time}, {line.ours.gigabytes:.2f} GB"
         target = line.target + ("" if line.is_met else ", **missed**")
         print(f"| `{name}` | {ours} | {line.against} | {line.ratio} | {target} |", flush=True)
 
