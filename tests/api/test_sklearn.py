@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import smisum
 from smisum.sklearn import EXPECTED_FAILED_CHECKS, Selector
@@ -21,9 +21,11 @@ ROWS = np.random.default_rng(0).normal(size=(80, 16))
 X, NEW, Y = ROWS[:60], ROWS[60:], np.repeat(["a", "b", "c"], [30, 20, 10])
 
 
-@parametrize_with_checks([Selector(3)], expected_failed_checks=lambda _: EXPECTED_FAILED_CHECKS)
-def test_the_estimator_checks(estimator, check):
-    check(estimator)
+def test_it_passes_the_estimator_checks_but_those_that_it_declares():
+    checks = check_estimator(Selector(3), on_skip=None, on_fail=None)
+    failed = {x["check_name"]: x["exception"] for x in checks if x["status"] == "failed"}
+    assert failed.keys() == EXPECTED_FAILED_CHECKS.keys(), failed
+    assert len(checks) > 40
 
 
 @pytest.mark.parametrize("convert", [np.asarray, sparse.coo_matrix, pd.DataFrame])
