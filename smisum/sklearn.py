@@ -12,6 +12,7 @@ from smisum.api.opening import open_python_job
 from smisum.core.arrays import Array, Indices, as_indices, positions_in
 from smisum.core.device import computing_on
 from smisum.core.errors import InputError
+from smisum.data.columns import Roles
 from smisum.data.outside import read_outside
 from smisum.data.source import Source
 from smisum.spec.load import load_spec
@@ -26,7 +27,7 @@ try:
     from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        "smisum.sklearn needs scikit-learn 1.6 or later. Run: pip install 'smisum[sklearn]'"
+        "smisum.sklearn needs scikit-learn 1.6 or later. Install smisum's `sklearn` extra."
     ) from error
 
 _WEIGHT_IS_NO_REPEAT = "A row of weight 0 can be picked, and a row of weight 2 only once."
@@ -95,7 +96,8 @@ class Selector(BaseEstimator):  # type: ignore[misc]
             self.indices_ = as_indices(self.result_.indices)
             self.weights_ = assign(job, self.indices_).weights
         # Without its sets, the view holds no kernel, and without its source, no second table.
-        self._view = replace(job.view, sets={}, collection=replace(job.collection, source=None))
+        collection = replace(job.collection, source=None, tables=())
+        self._view = replace(job.view, sets={}, collection=collection)
         return self
 
     def predict(self, X: Any) -> Indices:  # noqa: N803
@@ -103,7 +105,7 @@ class Selector(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         source = Source("X", data=self._validated(X, reset=False))
         with computing_on("cpu"):
-            items = read_outside(source, self._view.collection, header=None)
+            items = read_outside(source, self._view.collection, Roles())
             view = self._view.with_sets({"X": Members(outside=(items,))})
             picks, _ = closest(view.similarity.unpruned.signed(), view.space["X"], self.indices_).T
         return positions_in(self.indices_, as_indices(picks))

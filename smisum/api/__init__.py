@@ -1,7 +1,7 @@
 """The Python interface. Its keywords are the keys of a spec."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -194,7 +194,7 @@ def set_function(
 
 
 def embed(
-    folder: PathLike,
+    folder: PathLike | Sequence[PathLike],
     /,
     output: PathLike | None = None,
     *,

@@ -84,7 +84,7 @@ def _is_lacking(recorded: Any) -> bool:
 def _fitted_to(keys: dict[str, Any], features: Any, *, has_metadata: bool) -> dict[str, Any]:
     """The keys, less what said how to read the result's own features and does not fit these."""
     source = as_source(features, "features", Path.cwd())
-    if source.path is not None and source.recorded == keys.get("features"):
+    if source.paths and source.plain == keys.get("features"):
         return keys
     # Columns of the usual names are found unasked, and these features may have none.
     usual = {"id": "ids" if str(keys.get("features")).endswith(".npz") else "id", "tags": "tags"}
@@ -93,5 +93,5 @@ def _fitted_to(keys: dict[str, Any], features: Any, *, has_metadata: bool) -> di
         columns = {
             role: x for role, x in columns.items() if has_metadata and role in ("id", "tags")
         }
-    unfit = () if source.path is not None else ("model", "images")
+    unfit = () if source.paths else ("model", "images")
     return {key: value for key, value in keys.items() if key not in unfit} | {"columns": columns}

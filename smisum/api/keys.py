@@ -8,10 +8,11 @@ import numpy as np
 
 from smisum.core.device import DeviceName
 from smisum.core.errors import InputError
+from smisum.data.columns import Kind
 from smisum.spec.item_sets import Lookalikes
 from smisum.spec.keys import Mode
 from smisum.spec.load import Override, RawSpec, SpecLike, read_spec
-from smisum.spec.schema import NESTED_KEYS
+from smisum.spec.schema import NESTED_KEYS, Order
 from smisum.spec.terms import Scale
 from smisum.tasks.results import Matching, Result, Samples
 
@@ -49,6 +50,10 @@ class SpecKeys(TypedDict, total=False):
     images: PathLike | None
     model: PathLike | None
     columns: Keys | None
+    kind: Kind | str | None
+    text: str | None
+    ignore: str | Sequence[str] | None
+    encoding: str | None
     scale: Scale | str | None
     similarity: str | Keys | None
     function: str | Keys | Callable[[Any], Any] | None
@@ -81,6 +86,7 @@ class SpecKeys(TypedDict, total=False):
     initial: SetLike | None
     seed: Whole | None
     certify: bool | np.bool_ | None
+    order: Order | str | None
     device: DeviceName | str | None
 
 

@@ -14,7 +14,7 @@ from smisum.core.errors import InputError, damaged, joined_end_to_end, listing, 
 from smisum.data.collection import Collection
 from smisum.data.columns import LABEL_NAMES, Roles, find_column
 from smisum.data.embedded import FEATURE_FILE_MARK, from_feature_file
-from smisum.data.source import Content, require_memory_to_read
+from smisum.data.source import Content, Source, require_memory_to_read
 
 Named: TypeAlias = Collection | dict[str, Array]
 """What a file of named arrays holds: items, or the columns of a table."""
@@ -74,7 +74,7 @@ def read_npz(content: Content, name: str, roles: Roles) -> Named:
             return from_feature_file(arrays, name, content.source.path)
     if not arrays:
         raise InputError(f"{name}: this zip file holds no NumPy arrays. Unpack it first.")
-    return _from_named_arrays(arrays, name, roles)
+    return _from_named_arrays(arrays, content.source, roles)
 
 
 def read_safetensors(content: Content, name: str, roles: Roles) -> Named:
@@ -82,7 +82,9 @@ def read_safetensors(content: Content, name: str, roles: Roles) -> Named:
 
     with _explaining_damage(name):
         tensors = dict(safetensors.deserialize(content.read()))  # type: ignore[no-untyped-call]
-    return _from_named_arrays({x: _tensor(tensors[x], name) for x in sorted(tensors)}, name, roles)
+    return _from_named_arrays(
+        {x: _tensor(tensors[x], name) for x in sorted(tensors)}, content.source, roles
+    )
 
 
 def read_hdf5(content: Content, name: str, roles: Roles) -> Named:
@@ -100,7 +102,7 @@ def read_hdf5(content: Content, name: str, roles: Roles) -> Named:
         found = {x: file[x] for x in paths if isinstance(file[x], h5py.Dataset) and file[x].shape}
         if any(dataset.external or dataset.is_virtual for dataset in found.values()):
             raise InputError(f"{name}: its data lies in other files. Name those as shards.")
-        return _from_named_arrays(found, name, roles)
+        return _from_named_arrays(found, content.source, roles)
 
 
 def read_vecs(content: Content, name: str, roles: Roles) -> Array:
@@ -162,7 +164,7 @@ def _tensor(saved: dict[str, Any], name: str) -> Array:
     return values.reshape(saved["shape"])
 
 
-def _from_named_arrays(arrays: Mapping[str, Any], name: str, roles: Roles) -> Named:
+def _from_named_arrays(arrays: Mapping[str, Any], source: Source, roles: Roles) -> Named:
     """One array as the features, and those with an entry for each item as metadata.
 
     With no matrix among them, they are the columns of a table.
@@ -174,7 +176,7 @@ def _from_named_arrays(arrays: Mapping[str, Any], name: str, roles: Roles) -> Na
         and not (roles.columns.array or "features" in arrays)
     ):
         return {key: _column(array) for key, array in arrays.items()}
-    key = _features_key(arrays, name, roles)
+    name, key = source.name, _features_key(arrays, source, roles)
     features, metadata, left_out = arrays[key], {}, []
     size = features.shape[0]
     require_memory_to_read(name, getattr(features, "nbytes", 0))
@@ -205,7 +207,8 @@ def _column(array: Any) -> Array:
     return np.char.decode(column.astype("S"), "utf-8", "backslashreplace")
 
 
-def _features_key(arrays: Mapping[str, Any], name: str, roles: Roles) -> str:
+def _features_key(arrays: Mapping[str, Any], source: Source, roles: Roles) -> str:
+    name = source.name
     if (asked := roles.columns.array) is not None:
         if (key := find_column(asked, arrays)) is None or not arrays[key].ndim:
             raise InputError(f"{name}: there is no array {asked!r}. {suggest(asked, arrays)}")
@@ -214,8 +217,8 @@ def _features_key(arrays: Mapping[str, Any], name: str, roles: Roles) -> str:
     if (key := find_column("features", arrays)) or len(matrices) == 1:
         return key or matrices[0]
     raise InputError(
-        f"{name}: cannot tell which array holds the features (it has: {listing(arrays)}). Name it "
-        "in columns.array."
+        f"{name}: cannot tell which array holds the features (it has: {listing(arrays)}). "
+        + source.how_to_choose("array")
     )
 
 

@@ -28,11 +28,6 @@ FEATURE_FILE_MARK = "smisum_format"
 _NOISE = 0.01
 
 
-def medium_of(source: Source) -> type[Medium] | None:
-    path = source.path
-    return None if path is None else next((each for each in MEDIA if each.holds(path)), None)
-
-
 def as_collection(embedded: Embedded, name: str) -> Collection:
     skipped = embedded.skipped
     return replace(

@@ -12,9 +12,9 @@ from pyarrow import compute as pc
 from smisum.core.arrays import Array, Floats, Matrix
 from smisum.core.errors import InputError, listing
 from smisum.core.tiles import row_spans, run_all
-from smisum.data.cells import Categories, Dates, Place, is_number, numbers
+from smisum.data.cells import DATE, NUMBER, Categories, Dates, Place, is_number, numbers
 from smisum.data.collection import Collection, Metadata
-from smisum.data.columns import Roles, find_column, require_column
+from smisum.data.columns import Roles, as_text, find_column, require_column
 from smisum.data.inference import Features, infer_features
 from smisum.data.source import require_memory_to_read
 from smisum.data.tables import Column, Table, as_numpy, is_text
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?$"
+_TIME_NAME = re.compile(r"(date|time|stamp)+|taken|created|\bday\b|_at$|\byear\b", re.IGNORECASE)
 _MOST_LISTED = 30
 
 
@@ -119,6 +120,24 @@ def columns_note(collection: Collection, table: Table, roles: Roles) -> str:
         what = f"as {collection.kind}: {listing(used, _MOST_LISTED)}"
     left_out = [*filter(set(table.names).difference(used).__contains__, table.names)]
     return f"Used {what}." + (f" Left out: {listing(left_out, _MOST_LISTED)}." if left_out else "")
+
+
+def times_of(collection: Collection) -> tuple[str, Floats]:
+    """The column that says when each item is from, and its values as numbers."""
+    contents = collection.encoder.columns if collection.encoder else {}
+    named = sorted(filter(_TIME_NAME.search, [*collection.metadata, *contents]), key=len)
+    exact = [column for column in named if _TIME_NAME.fullmatch(column)]
+    for column in [*exact, *(x for x in contents if contents[x] == "date"), *named]:
+        if contents.get(column) in ("date", "number"):
+            return column, collection.features[:, [*contents].index(column)].astype(float)
+        cells, place = as_text(collection.column(column, "order")), Place(collection.name, column)
+        first = next(filter(None, cells), "")
+        if DATE.fullmatch(first) or NUMBER.fullmatch(first):
+            read = Dates() if DATE.fullmatch(first) else numbers
+            return column, read(pa.chunked_array([cells]), place)
+    raise InputError(
+        f"order: {collection.name} has no column of dates, nor one called time. Use order: index."
+    )
 
 
 def _side_by_side(columns: list[Floats]) -> Floats:

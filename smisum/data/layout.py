@@ -239,11 +239,11 @@ def _is_axis(columns: list[tuple[str, tuple[str, ...]]]) -> bool:
 
     if len(top) < 3 or not is_monotonic(top) or len(rows) < 2:
         return False
+    is_apart = min(top) >= max(100, 10 * max(abs(cell) for row in rows for cell in row))
+    if is_apart and all(cell.is_integer() for cell in top):
+        return True
     are_like_it = is_monotonic if len(steps(top)) > 1 else lambda row: len(steps(row)) == 1
-    if any(map(are_like_it, rows)):
-        return False
-    is_apart = min(top) > max(map(max, rows)) and all(cell.is_integer() for cell in top)
-    return len(top) >= _FEWEST_ON_AN_AXIS or (is_apart and min(top) >= 100)
+    return len(top) >= _FEWEST_ON_AN_AXIS and not any(map(are_like_it, rows))
 
 
 def _is_numbered_header(cells: list[str], numbers: list[str], whole_below: bool, name: str) -> bool:

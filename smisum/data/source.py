@@ -93,6 +93,12 @@ class Source:
     def _named(self) -> tuple[Path, ...]:
         return self.several if self.path is None else (self.path,)
 
+    def how_to_choose(self, part: str) -> str:
+        """The advice for a file with several sheets or arrays."""
+        if self.key == "features":
+            return f"Name one in columns.{part}."
+        return f"Save the {part} for {self.key} in a file of its own."
+
     def existing_path(self) -> Path:
         if self.path is None or not os.path.exists(self.path):  # noqa: PTH110  (never raises)
             raise InputError(f"{self.key}: there is no file or folder {self.name}. Check the path.")

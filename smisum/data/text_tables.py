@@ -27,6 +27,7 @@ from smisum.data.tables import Lines, Table, is_text
 _DECIMAL_COMMA = r"^([-+]?\d*),(\d+\S*)$"
 # As a number, it would lose its first zero or its last digits.
 _NOT_FOR_A_NUMBER = r"^\s*(0[\dx]|\d{19})"
+_BITS = re.compile("[01]{8,}")
 _SMALLEST_BLOCK, _LARGEST_BLOCK, _BLOCK_A_COLUMN = 1 << 20, (1 << 31) - 1, 1 << 12
 
 
@@ -59,20 +60,25 @@ def read_spreadsheet(content: Content, name: str, roles: Roles) -> Table:
     try:
         with content.open() as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
+            for title in book.sheet_names
+        }
     except CalamineError as error:
         if "password" in str(error).lower():
             raise InputError(f"{name}: it has a password. Save it without one.") from None
         raise damaged(name) from error
     filled = [title for title, sheet in sheets.items() if sheet.height] or [*sheets][:1]
     if (asked := roles.columns.sheet) is None and len(filled) > 1:
-        raise InputError(f"{name}: it has the sheets {listing(filled)}. Name one in columns.sheet.")
+        raise InputError(
+            f"{name}: it has the sheets {listing(filled)}. {content.source.how_to_choose('sheet')}"
+        )
     if (title := find_column(asked or filled[0], sheets)) is None:
         raise InputError(f"{name}: there is no sheet {asked!r}. {suggest(asked or '', sheets)}")
     # A spreadsheet keeps every number as a float.
     rows = (
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in sheets[title].to_python(skip_empty_area=False)[:]
+        for row in sheets[title].to_python(skip_empty_area=False)
     )
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
     return read_table(content.replaced(text.getvalue().encode()), name, roles, ",")
@@ -90,9 +96,7 @@ class _Text:
         texts = {at for at, x in enumerate(layout.names) if x in as_typed or not (at or x)}
         firsts = [*islice((x.cells for x in self._body() if len(x.cells) == len(layout.names)), 2)]
         cells = dict(enumerate(firsts[0] if firsts else ()))
-        texts |= {
-            at for at, x in cells.items() if len(x) >= 8 and re.fullmatch("0[01]*|[01]{16,}", x)
-        }
+        texts |= {at for at, x in cells.items() if _BITS.fullmatch(x)}
         # Inferring types takes half the time of a wide table.
         fractions = (at for at, x in cells.items() if layout.decimal in x and x[-1].isdecimal())
         likely = {at: pa.float64() for at in fractions if NUMBER.fullmatch(cells[at])}

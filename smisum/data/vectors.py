@@ -22,7 +22,8 @@ _FEWEST_BARE = 8
 _SHORTEST_PACKED = 64
 
 _BITS = re.compile(r"(?:0b|b'|')?([01]{8,})'?", re.IGNORECASE)
-_CALL = re.compile(r"(?:[\w.<: =]|\(\d*,?\),)*(?<!\[)(?=[(\[{])")
+_CALL = re.compile(r"<tf\.Tensor:[^>]*?numpy=array|[A-Za-z_][\w.]*(?=[(\[{])")
+_SPARK_SPARSE = re.compile(r"(SparseVector)?\(\d+, ?[\[{][\d, ]*(\], ?\[|:).*\)")
 _ARGUMENTS = re.compile(r",\s*[a-z_]+=.*", re.DOTALL)
 _SCALAR_TYPE = re.compile(r"(np\.\w+|tensor|Decimal)\(")
 _PUNCTUATION = str.maketrans(dict.fromkeys("[](){}<>⟨⟩,;|'\"\r\n", " "))
@@ -134,6 +135,8 @@ def _spaced(text: str) -> str:
 def _is_written(text: str) -> bool:
     if _BITS.fullmatch(text):
         return True
+    if _SPARK_SPARSE.fullmatch(text):
+        return False
     if len(text) < 64 and (NUMBER.fullmatch(text) or DATE.fullmatch(text)) and text[0] != "(":
         return False
     tokens = _spaced(text).lower().split(maxsplit=4 * _FEWEST_BARE)[: 4 * _FEWEST_BARE]
@@ -151,9 +154,7 @@ def _is_full_of_numbers(text: str) -> bool:
     fractions, pairs = _FRACTION.findall(text), _INDEXED.findall(text)
     is_dense = len(fractions) >= _FEWEST_BARE and 3 * sum(map(len, fractions)) > len(text)
     is_sparse = len(pairs) >= 3 and not re.search("[a-df-z]", text.lower())
-    return (
-        is_dense or is_sparse or re.fullmatch(r"\(\d+, ?\[[\d, ]*\], ?\[.*\]\)", text) is not None
-    )
+    return is_dense or is_sparse or _SPARK_SPARSE.fullmatch(text) is not None
 
 
 def _fractions_in(cell: Any) -> int:

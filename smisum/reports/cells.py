@@ -4,7 +4,6 @@ import csv
 import io
 import math
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -13,7 +12,7 @@ from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
 from smisum.data.columns import as_text
 from smisum.reports.escaping import for_spreadsheet, for_terminal
-from smisum.tasks.results import Evaluation, Result
+from smisum.tasks.results import Evaluation, Result, block_of
 
 OutputColumns = dict[str, Sequence[str | float | None]]
 """A column of text is users' text."""
@@ -86,16 +85,11 @@ def pick_columns(result: Result, collection: Collection) -> OutputColumns:
         return item_columns(list(range(len(collection))), collection) | {
             "block": block_of(result.blocks)
         }
-    columns: OutputColumns = {"rank": range(1, len(result.indices) + 1)}
+    columns: OutputColumns = {"rank": result.steps}
     columns |= item_columns(result.indices, collection)
     if result.gains is not None:
-        columns |= {"gain": result.gains, "value": list(accumulate(result.gains))}
+        columns |= {"gain": result.gains, "value": result.running_values or []}
     return columns
-
-
-def block_of(blocks: list[list[int]]) -> list[int]:
-    numbered = {index: number for number, block in enumerate(blocks) for index in block}
-    return [numbered[index] for index in range(len(numbered))]
 
 
 def item_columns(indices: list[int], collection: Collection) -> OutputColumns:

@@ -12,12 +12,11 @@ from smisum.reports.cells import (
     OutputColumns,
     as_csv,
     as_lines,
-    block_of,
     item_columns,
     pick_columns,
 )
 from smisum.tasks.job import Job
-from smisum.tasks.results import Matching, Result, Samples
+from smisum.tasks.results import Matching, Result, Samples, block_of
 
 ROW_FORMATS = {"rows", "parquet", "jsonl", "npy", "npz"}
 """Those that hold the picked rows themselves."""

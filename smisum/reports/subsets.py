@@ -14,8 +14,8 @@ from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
 from smisum.data.collection import Collection
 from smisum.data.tables import Column, is_text
-from smisum.reports.cells import OutputColumns, as_csv, block_of
-from smisum.tasks.results import Result
+from smisum.reports.cells import OutputColumns, as_csv
+from smisum.tasks.results import Result, block_of
 
 
 class Written(NamedTuple):

@@ -108,7 +108,7 @@ def to_plain(spec: Settings) -> dict[str, Any]:
             return {key: without_nulls(item) for key, item in value.items() if item is not None}
         return [without_nulls(item) for item in value] if isinstance(value, list) else value
 
-    plain = msgspec.to_builtins(spec, enc_hook=lambda source: source.recorded)
+    plain = msgspec.to_builtins(spec, enc_hook=lambda source: source.plain)
     return dict(without_nulls(plain))
 
 

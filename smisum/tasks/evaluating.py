@@ -27,9 +27,13 @@ def spec_for(selection: Selection, base: SpecLike | None, overrides: list[Overri
         base = selection.spec
     spec = load_spec(base, overrides)
     # In any case it is scored on the columns it was made from, unless the spec names others.
-    if spec.columns.features is None and spec.features and may_be_table(spec.features):
-        recorded = load_spec({"columns": selection.spec.get("columns")}).columns
-        spec = spec.replace(columns=spec.columns.replace(features=recorded.features))
+    names_columns = spec.columns.features is not None or spec.columns.text or spec.columns.ignore
+    if not names_columns and spec.features and may_be_table(spec.features):
+        then = load_spec({"columns": selection.spec.get("columns")}).columns
+        kind = spec.columns.kind or then.kind
+        if kind == then.kind or then.kind is None:
+            columns = spec.columns.replace(features=then.features, text=then.text, kind=kind)
+            spec = spec.replace(columns=columns)
     require_mode(spec)
     return spec
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -50,7 +50,7 @@ class GivenItems(msgspec.Struct, kw_only=True):
 
     indices: list[int]
     ids: list[str] | None
-    features: list[str]
+    features: list[str | list[str]]
     """The files of outside items."""
 
 
@@ -80,6 +80,8 @@ class Result(_Document, kw_only=True):
     indices: list[int]
     ids: list[str] | None
     gains: list[float] | None
+    ranks: list[int] | None = None
+    """In any other order than by gain: the step, from 1, at which each item was picked."""
     blocks: list[list[int]] | None = None
     value: float
     metrics: Metrics
@@ -108,12 +110,34 @@ class Result(_Document, kw_only=True):
             numbers = block_of(self.blocks)
             return _frame(index=range(len(numbers)), block=numbers)
         return _frame(
-            rank=range(1, len(self.indices) + 1),
+            rank=self.steps,
             index=self.indices,
             id=self.ids,
             gain=self.gains,
-            value=self.gains and [*accumulate(self.gains)],
+            value=self.running_values,
         )
+
+    @property
+    def steps(self) -> list[int]:
+        """The step, from 1, at which each item was picked."""
+        return self.ranks or [*range(1, len(self.indices) + 1)]
+
+    @property
+    def running_values(self) -> list[float] | None:
+        """For each pick, the objective once it was added."""
+        totals = [*accumulate(self.by_gain().gains or ())]
+        return None if self.gains is None else [totals[step - 1] for step in self.steps]
+
+    def by_gain(self) -> Self:
+        """The result with its picks in the order in which they were made."""
+        steps = self.steps
+        ordered = self.reordered(sorted(range(len(steps)), key=steps.__getitem__))
+        return msgspec.structs.replace(ordered, ranks=None)
+
+    def reordered(self, positions: Sequence[int]) -> Self:
+        lists = {"indices": self.indices, "ids": self.ids, "gains": self.gains, "ranks": self.steps}
+        moved = {name: x and [x[at] for at in positions] for name, x in lists.items()}
+        return msgspec.structs.replace(self, **moved)
 
 
 class Samples(_Document, kw_only=True):

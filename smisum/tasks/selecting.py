@@ -48,13 +48,27 @@ class Solved(NamedTuple):
 def run_selection(job: Job, progress: Progress = no_progress, raw: RawSpec | None = None) -> Result:
     """Run a job. `raw` is its spec as it was read, perhaps from a result that this repeats."""
     if raw is None or raw.result is None:
-        return solve(job, progress).result
+        return _solved_in_order(job, progress)
     from smisum.tasks.replays import replay_notes, require_same_private
 
     require_same_private(raw.result, job)
-    result = solve(job, progress).result
+    result = _solved_in_order(job, progress)
     result.notes += replay_notes(raw, result)
     return result
+
+
+def _solved_in_order(job: Job, progress: Progress) -> Result:
+    if job.spec.order == "gain":
+        return solve(job, progress).result
+    keys, notes = np.arange(len(job.collection), dtype=float), []
+    if job.spec.order == "time":
+        from smisum.data.features import times_of
+
+        column, keys = times_of(job.collection)
+        notes = [f"The picks are in the order of {column}."]
+    result = solve(job, progress).result
+    result.notes += notes
+    return result.reordered(np.lexsort((result.indices, keys[result.indices])).tolist())
 
 
 def solve(job: Job, progress: Progress = no_progress) -> Solved:

@@ -14,9 +14,10 @@ from smisum.core import arrays
 from smisum.core.arrays import Indices, Mask, as_indices
 from smisum.core.errors import InputError, counted, suggest
 from smisum.data.collection import Collection
-from smisum.data.columns import folded
+from smisum.data.columns import Roles, folded
 from smisum.data.folders import identity
 from smisum.data.medium import EmbedOptions
+from smisum.data.outside import read_outside
 from smisum.data.reading import read_collection
 from smisum.data.source import IN_MEMORY, STANDARD_INPUT, Source
 from smisum.spec.item_sets import Items, flat_entries, is_mask
@@ -26,7 +27,7 @@ from smisum.tasks.results import Result
 
 # An id such as {3F2504E0-4F89} starts with a brace too.
 _JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
-_READING_KEYS = ("features", "metadata", "model", "columns")
+_READING_KEYS = ("features", "metadata", "model", "columns", "encoding")
 
 
 MOST_NAMES_TO_SUGGEST = 20_000
@@ -84,19 +85,18 @@ class Selection:
     def require_same_rows(self, collection: Collection) -> None:
         """Refuse a result's row numbers if its own feature file has other rows there."""
         is_by_number = self.ids is None or collection.ids is None
-        if not (is_by_number and self.entries and isinstance(self.spec.get("features"), str)):
+        if not (is_by_number and self.entries and self.spec.get("features")):
             return
         try:
             spec = load_spec({key: self.spec.get(key) for key in _READING_KEYS})
             if spec.features is None or not _is_another_file(spec.features, collection.source):
                 return
-            own = read_collection(
-                spec.features, spec.column_roles(), spec.metadata, EmbedOptions(spec.model)
-            )
+            roles = spec.column_roles()
+            own = read_collection(spec.features, roles, spec.metadata, EmbedOptions(spec.model))
             rows = listed_rows(self.entries, own, self.name)
         except InputError:  # The file is gone or has changed, so it says nothing.
             return
-        if rows.max() >= len(collection) or not _are_alike(own, collection, rows):
+        if rows.max() >= len(collection) or not _are_alike(own, collection, rows, roles):
             raise InputError(
                 f"{self.name}: its row numbers are those of {own.name}, and {collection.name} has "
                 "other rows there. Give both files ids, or list the indices in a plain file."
@@ -139,7 +139,10 @@ def read_selection(source: Source) -> Selection:
         case {"blocks": list(blocks), "spec": dict()} if all(type(b) is list for b in blocks):
             return Selection(source.name, [], spec=migrated_spec(content), blocks=blocks)
         case {"indices": list(indices), "ids": list() | None as ids, "spec": dict()}:
-            spec = migrated_spec(content)
+            spec, ranks = migrated_spec(content), content.get("ranks")
+            if isinstance(ranks, list) and len(ranks) == len(indices) == len(ids or indices):
+                order = np.argsort(ranks)  # Some functions depend on the order of picking.
+                indices, ids = (x and [x[at] for at in order] for x in (indices, ids))
             return Selection(
                 source.name, indices, ids, spec, result=content, given=_given(content, spec)
             )
@@ -211,7 +214,7 @@ def shown_entry(entries: Sequence[str], at: int, secret: Container[str]) -> str:
 
 def can_be_read_again(recorded: Mapping[str, Any]) -> bool:
     """Whether a result's record of a set names its items, or a file that holds them."""
-    sources = {recorded.get("features"), str(recorded.get("selection"))}
+    sources = {str(recorded.get(key)) for key in ("features", "selection")}
     has_selector = bool(recorded.keys() & Items.selectors)
     return has_selector and sources.isdisjoint({IN_MEMORY, STANDARD_INPUT})
 
@@ -250,16 +253,22 @@ def _given(result: Mapping[str, Any], spec: Mapping[str, Any]) -> list[dict[str,
 
 
 def _is_another_file(source: Source, other: Source | None) -> bool:
-    if source.path is None:
-        return False
-    return other is None or other.path is None or identity(source.path) != identity(other.path)
+    files = [[*map(identity, each.paths)] if each else [] for each in (source, other)]
+    return bool(files[0]) and files[0] != files[1]
 
 
-def _are_alike(first: Collection, second: Collection, rows: Indices) -> bool:
+def _are_alike(first: Collection, second: Collection, rows: Indices, roles: Roles) -> bool:
     """Whether these rows agree, to within what saving them in another format does."""
+    if second.categories is not None or second.kind == "text":  # Each file has codes of its own.
+        try:
+            assert first.source is not None
+            first = read_outside(first.source, second, roles)
+        except InputError:
+            return False
     if first.features.shape[1] != second.features.shape[1]:
         return False
     both = arrays.stack([first.features[rows], second.features[rows]]).astype(float)
+    both = both if arrays.is_sparse(both) else np.nan_to_num(both)
     ours, theirs = both[: len(rows)], both[len(rows) :]
     # Column by column, so that a large one cannot hide the others.
     return bool((abs(ours - theirs).sum(axis=0) <= 0.01 * abs(ours).sum(axis=0)).all())

@@ -15,9 +15,9 @@ from smisum.core import arrays
 from smisum.core.arrays import Indices, Matrix, as_indices, distinct
 from smisum.core.errors import InputError
 from smisum.data.collection import Collection
-from smisum.data.columns import as_text, comparable, find_column, folded
-from smisum.data.embedded import medium_of
+from smisum.data.columns import Roles, as_text, comparable, find_column, folded
 from smisum.data.folders import Files
+from smisum.data.formats import medium_of
 from smisum.data.outside import read_outside, tagged_item
 from smisum.data.source import Source
 from smisum.spec.item_sets import MAY_BE_EMPTY, Ambiguous, Given, Items, Rows
@@ -84,12 +84,12 @@ class SetLoader:
     def __init__(
         self,
         collection: Collection,
-        header: bool | None = None,
+        roles: Roles = Roles(),
         secret: Container[str] = (),
         *,
         is_private: bool = False,
     ) -> None:
-        self._collection, self._header = collection, header
+        self._collection, self._roles = collection, roles
         self._secret, self._is_private = secret, is_private
         self.notes: list[str] = []
 
@@ -140,7 +140,7 @@ class SetLoader:
         return LoadedSet(Members(arrays.distinct(found)), {selector: found})
 
     def _outside(self, source: Source) -> Members:
-        items, files = read_outside(source, self._collection, self._header), self._collection.files
+        items, files = read_outside(source, self._collection, self._roles), self._collection.files
         same = files.rows_of_files(items.files.paths) if files and items.files else ()
         return Members(outside=(items,), same_files=as_indices(same))
 

@@ -104,7 +104,7 @@ def test_a_bit_string_is_a_vector(read, random, width, first):
         "[note {}]",
         "(12) 34{}",
         "10.0.0.{}",
-        "{:064x}",
+        "{:02}" + "9f" * 31,
         "1;3;{}",
         "['7', '{}']",
     ],
