@@ -68,6 +68,10 @@ def batch(
     spec = load_spec(options.spec_file(config), options.overrides(context.params))
     with ProgressBar("Collections") as progress:
         entries = run_batch(collections, spec, output, workers, progress)
+    # What each table's columns were used for. Collections that agree say it once.
+    notes = (note for entry in entries if entry.result for note in entry.result.notes)
+    for note in dict.fromkeys(note for note in notes if note.startswith("Used ")):
+        tell("note", note)
     failed = [entry for entry in entries if entry.error is not None]
     for entry in failed:
         tell("error", f"{entry.collection}: {entry.error}")

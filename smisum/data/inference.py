@@ -168,7 +168,7 @@ class _Columns:
         found = [column for column in self.names if are_numbers[table.type_of(column)]]
         if self.is_listed or not found:
             return set(found)
-        is_gap = np.isnan(self._first_rows(found)).all(axis=0)
+        is_gap = np.asarray(np.isnan(self._first_rows(found)).all(axis=0))
         return {x for x, gap in zip(found, is_gap, strict=True) if not gap or self._is_filled(x)}
 
     @cached_property

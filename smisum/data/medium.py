@@ -74,9 +74,7 @@ class Medium(Protocol):
         """Whether a file or folder is of this medium."""
 
     @classmethod
-    def embed(
-        cls, source: Source, options: EmbedOptions, paths: Sequence[Path] | None = None
-    ) -> Embedded:
+    def embed(cls, source: Source, options: EmbedOptions) -> Embedded:
         """List the items at a source's paths, in their order and each once, and embed them."""
 
     @classmethod

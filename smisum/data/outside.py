@@ -40,10 +40,11 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
         items = collection.encoder.collection(found, roles, names)
         # Gaps are allowed where the collection has them.
         return finished(replace(items, categories=collection.categories), source, roles)
-    items = None if is_mixed or collection.kind == "text" else finished(found, source, roles)
-    if items is None or all(map(_has_named_features, (items, collection))):
-        raise _lacks_columns(found, collection, source.key)
-    return _of_same_width(items, collection, source)
+    if not (is_mixed or collection.kind == "text"):
+        items = finished(found, source, roles)
+        if not all(map(_has_named_features, (items, collection))):
+            return _of_same_width(items, collection, source)
+    raise _lacks_columns(found, collection, source.key)
 
 
 def ids_of_outside(items: Collection, collection: Collection) -> list[str]:

@@ -82,9 +82,10 @@ class Journal:
 
 def fingerprint(spec: Spec) -> str | None:
     """Text that changes with the spec and with any file that it reads; None if unknown."""
-    paths = [source.path for source in sources_of(spec)]
-    if None in paths:
+    sources = sources_of(spec)
+    if not all(source.paths for source in sources):
         return None
+    paths = [path for source in sources for path in source.paths]
     parts = [__version__, json.dumps(to_plain(spec))]
     if spec.private is not None:
         # The journal holds a digest of this, which trying each item as the private one would undo.
@@ -94,7 +95,7 @@ def fingerprint(spec: Spec) -> str | None:
             names = list_files(path, hidden=True) if path.is_dir() else [""]
         except InputError:
             return None
-        parts += [f"{name}:{stamp(path / name)}" for name in names]
+        parts += [f"{path / name}:{stamp(path / name)}" for name in names]
     return "\n".join(parts)
 
 

@@ -68,7 +68,8 @@ def _solved_in_order(job: Job, progress: Progress) -> Result:
         notes = [f"The picks are in the order of {column}."]
     result = solve(job, progress).result
     result.notes += notes
-    return result.reordered(np.lexsort((result.indices, keys[result.indices])).tolist())
+    picks = as_indices(result.indices)
+    return result.reordered(np.lexsort((picks, keys[picks])).tolist())
 
 
 def solve(job: Job, progress: Progress = no_progress) -> Solved:

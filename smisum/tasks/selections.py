@@ -142,7 +142,7 @@ def read_selection(source: Source) -> Selection:
             spec, ranks = migrated_spec(content), content.get("ranks")
             if isinstance(ranks, list) and len(ranks) == len(indices) == len(ids or indices):
                 order = np.argsort(ranks)  # Some functions depend on the order of picking.
-                indices, ids = (x and [x[at] for at in order] for x in (indices, ids))
+                indices, ids = [indices[at] for at in order], ids and [ids[at] for at in order]
             return Selection(
                 source.name, indices, ids, spec, result=content, given=_given(content, spec)
             )

@@ -17,7 +17,7 @@ from smisum.data.folders import stamp
 from smisum.data.images import Images
 from smisum.data.medium import EmbedOptions
 from smisum.data.reading import read_collection
-from smisum.data.source import Source
+from smisum.data.source import Source, as_source
 from tests.observing import opened_paths
 from tests.photos import save_scenes, scene
 
@@ -32,7 +32,7 @@ def trip(folder):
 
 def embedded(root, *names, **options):
     paths = [root / name for name in names]
-    found = Images.embed(Source("features", paths[0]), EmbedOptions(**options), paths)
+    found = Images.embed(as_source(paths, "features", root), EmbedOptions(**options))
     return as_collection(found, "the images")
 
 

@@ -67,7 +67,9 @@ FORMS = {
     "JSON Lines": PEOPLE.to_json(orient="records", lines=True, date_format="iso"),
     "JSON by columns": PEOPLE.to_json(date_format="iso"),
     "JSON, split": PEOPLE.to_json(orient="split", date_format="iso"),
-    "JSON, wrapped": f'{{"count": 60, "data": {PEOPLE.to_json(orient="records", date_format="iso", indent=2)}}}',
+    "JSON, wrapped": '{"count": 60, "data": '
+    + PEOPLE.to_json(orient="records", date_format="iso", indent=2)
+    + "}",
     "JSON with NaN": PEOPLE.to_json(orient="records", lines=True, date_format="iso").replace(
         "null", "NaN"
     ),

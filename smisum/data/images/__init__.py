@@ -49,14 +49,12 @@ class Images:
         return os.path.isdir(path) or suffix_of(path.name) in SUFFIXES  # noqa: PTH112  (never raises)
 
     @classmethod
-    def embed(
-        cls, source: Source, options: EmbedOptions, paths: Sequence[Path] | None = None
-    ) -> Embedded:
+    def embed(cls, source: Source, options: EmbedOptions) -> Embedded:
         from smisum.data.images.cache import cache_places, embed_files
         from smisum.data.images.embedders import embedder_for
         from smisum.data.listing import Listing
 
-        paths = [Source(source.key, x).existing_path() for x in paths or [source.existing_path()]]
+        paths = [Source(source.key, x).existing_path() for x in source.paths]
         found = Listing.of(paths, source.key, hidden=options.is_private)
         raw = {name for name in found.places if suffix_of(name) in RAW_SUFFIXES}
         places = cache_places({name: x for name, x in found.places.items() if name not in raw})
@@ -74,7 +72,7 @@ class Images:
                 f"{source.key}: cannot read {place}: {unread[name]}. Mend or remove it."
             )
         if not read.names:
-            fix = "For feature files, name one, or use `smisum batch`."
+            fix = "Check the path."
             raise InputError(
                 f"{source.key}: there are no images in {source.name}. {' '.join([*notes, fix])}"
             )
