@@ -11,7 +11,7 @@ import numpy as np
 from smisum.core.arrays import Array, Matrix
 from smisum.core.device import require_memory
 from smisum.core.errors import InputError, damaged, joined_end_to_end, listing, needs_extra, suggest
-from smisum.data.collection import Collection
+from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import LABEL_NAMES, Roles, find_column
 from smisum.data.embedded import FEATURE_FILE_MARK, from_feature_file
 from smisum.data.source import Content, Source, require_memory_to_read
@@ -194,7 +194,7 @@ def _from_named_arrays(arrays: Mapping[str, Any], source: Source, roles: Roles) 
     return Collection(
         name=name,
         features=_as_matrix(features, name),
-        metadata=metadata,
+        metadata=Metadata(metadata),
         id_column=find_column("ids", metadata),
         notes=(f"Used the array {key}. Left out: {listing(left_out)}.",) if left_out else (),
     )

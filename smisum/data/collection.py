@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -39,29 +39,45 @@ class Encoder(Protocol):
     def collection(self, table: "Table", roles: Roles, columns: Sequence[str]) -> "Collection": ...
 
 
+class Cells(Protocol):
+    """A column of metadata in a table. Most are never used, and so are never converted or read."""
+
+    def values(self, rows: Indices | None = None) -> Array: ...
+
+    def are_distinct(self) -> bool:
+        """Whether every cell is surely filled, and differs from the others."""
+
+
 class Metadata(Mapping[str, Array]):
-    """Columns that are read when they are first used, since most never are."""
+    """Named columns, as arrays."""
 
-    def __init__(self, loaders: Mapping[str, Callable[[], Array]]) -> None:
-        self._loaders, self._loaded = loaders, dict[str, Array]()
+    def __init__(self, columns: Mapping[str, Array | Cells] = {}) -> None:
+        self._columns = dict(columns)
 
-    @classmethod
-    def union(cls, *parts: Mapping[str, Array]) -> "Metadata":
-        return cls({name: partial(part.__getitem__, name) for part in parts for name in part})
+    def __or__(self, other: "Metadata") -> "Metadata":
+        return Metadata(self._columns | other._columns)
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self._loaded:
-            self._loaded[name] = self._loaders[name]()
-        return self._loaded[name]
+        if not isinstance(column := self._columns[name], np.ndarray):
+            column = self._columns[name] = column.values()
+        return column
 
     def __contains__(self, name: object) -> bool:
-        return name in self._loaders
+        return name in self._columns
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._loaders)
+        return iter(self._columns)
 
     def __len__(self) -> int:
-        return len(self._loaders)
+        return len(self._columns)
+
+    def texts(self, name: str, rows: Sequence[int] | Indices) -> list[str]:
+        column, rows = self._columns[name], as_indices(rows)
+        return as_text(column[rows] if isinstance(column, np.ndarray) else column.values(rows))
+
+    def are_distinct(self, name: str) -> bool:
+        """Whether a column is known to tell all rows apart, without converting it."""
+        return not isinstance(column := self._columns[name], np.ndarray) and column.are_distinct()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +101,7 @@ class Collection:
     """What made a table's features, and makes those of outside items."""
     has_header: bool = True
     """False for a table whose column names are only their positions."""
-    metadata: Mapping[str, Array] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=Metadata)
     """Every column that the features do not hold as it is, the ids and tags included."""
     id_column: str | None = None
     tags_column: str | None = None
@@ -164,10 +180,10 @@ class Collection:
         """What to print for other programs: paths, or else ids, or else indices."""
         if self.files is not None:
             return [self.files.usable_path(row) for row in rows]
-        return [str(row) if self.ids is None else self.ids[row] for row in rows]
+        return self.ids_of(as_indices(rows)) or [*map(str, rows)]
 
     def ids_of(self, rows: Indices) -> list[str] | None:
-        return None if self.ids is None else [self.ids[row] for row in rows]
+        return None if self.id_column is None else self.metadata.texts(self.id_column, rows)
 
     def column(self, name: str, place: str) -> Array:
         features = [] if self.features_are_tags else self.feature_names or []

@@ -11,7 +11,7 @@ import numpy as np
 
 from smisum.core.arrays import Array, Matrix, as_indices
 from smisum.core.errors import InputError, one
-from smisum.data.collection import Collection
+from smisum.data.collection import Collection, Metadata
 from smisum.data.folders import Files, as_id, relative_path, stamp
 from smisum.data.images import Images
 from smisum.data.medium import Embedded, Medium, Provenance
@@ -155,5 +155,5 @@ def _named_by_paths(name: str, items: Medium, features: Matrix) -> Collection:
     folders = [each.rpartition("/")[0] or "." for each in ids]
     metadata = {"ids": np.array(ids, dtype=object), "folder": np.array(folders, dtype=object)}
     return Collection(
-        name=name, features=features, metadata=metadata, id_column="ids", medium=items
+        name=name, features=features, metadata=Metadata(metadata), id_column="ids", medium=items
     )

@@ -1,7 +1,7 @@
 """A table as a collection: its feature columns as a matrix, and the others as metadata."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
-from smisum.core.arrays import Array, Floats, Matrix
+from smisum.core.arrays import Array, Floats, Indices, Matrix
 from smisum.core.errors import InputError, listing
 from smisum.core.tiles import row_spans, run_all
 from smisum.data.cells import DATE, NUMBER, Categories, Dates, Place, is_number, numbers
@@ -17,7 +17,7 @@ from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles, as_text, find_column, require_column
 from smisum.data.inference import Features, infer_features
 from smisum.data.source import require_memory_to_read
-from smisum.data.tables import Column, Table, as_numpy, is_text
+from smisum.data.tables import Column, Table, are_distinct, as_numpy, from_indices, is_text
 from smisum.data.vectors import read_vectors
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Encoder:
             categories=categories if has_gaps or self._readers else None,
             encoder=self,
             has_header=table.has_header,
-            metadata=Metadata({column: _loader(table, column) for column in others}),
+            metadata=Metadata({column: _Cells(table, column) for column in others}),
             # A saved index of names is the nearest thing to ids.
             id_column=first if has_names and _holds_names(table.column(first)) else None,
             lines=table.lines,
@@ -94,6 +94,36 @@ class Encoder:
             return self._vocabulary.features(texts)
         self._vocabulary, features = Vocabulary.learn(texts)
         return features
+
+
+class _Cells:
+    """A table's column as metadata, with empty text for a gap."""
+
+    def __init__(self, table: Table, column: str) -> None:
+        # A table in memory need not be kept for the sake of one column.
+        self._read = partial(table.column, column) if not table.is_in_memory else None
+        self._cells = table.column(column) if table.is_in_memory else None
+
+    @property
+    def cells(self) -> Column:
+        if self._cells is None and self._read is not None:
+            self._cells = self._read()
+        return self._cells
+
+    def are_distinct(self) -> bool:
+        return not pa.types.is_floating(self.cells.type) and are_distinct(self.cells)
+
+    def values(self, rows: Indices | None = None) -> Array:
+        cells = self.cells if rows is None else self.cells.take(from_indices(rows))
+        is_plain = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+        if is_plain and not cells.null_count and not np.isnan(values := as_numpy(cells)).any():
+            return values
+        listed = cells.to_pylist()
+        if cells.null_count or is_plain:
+            listed = ["" if cell is None or cell != cell else cell for cell in listed]
+        return np.fromiter(
+            listed, bool if cells.type == pa.bool_() and not cells.null_count else object
+        )
 
 
 def from_table(table: Table, roles: Roles) -> Collection:
@@ -151,32 +181,13 @@ def _side_by_side(columns: list[Floats]) -> Floats:
     return matrix
 
 
-def _loader(table: Table, column: str) -> Callable[[], Array]:
-    if table.is_in_memory:  # The other columns need not be kept.
-        return partial(_values, table.column(column))
-    return lambda: _values(table.column(column))
-
-
-def _values(cells: Column) -> Array:
-    """A column of metadata, with empty text for a gap."""
-    is_plain = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
-    if is_plain and not cells.null_count and not np.isnan(values := as_numpy(cells)).any():
-        return values
-    listed = cells.to_pylist()
-    if cells.null_count or is_plain:
-        listed = ["" if cell is None or cell != cell else cell for cell in listed]
-    return np.fromiter(
-        listed, bool if cells.type == pa.bool_() and not cells.null_count else object
-    )
-
-
 def _holds_names(cells: Column) -> bool:
     if is_number(cells.type) or cells.null_count or pa.types.is_nested(cells.type):
         return False
     are_numbers = (
         is_text(cells.type) and pc.all(pc.match_substring_regex(cells, _PLAIN_NUMBER)).as_py()
     )
-    return not are_numbers and len(pc.unique(cells)) == len(cells)
+    return not are_numbers and are_distinct(cells)
 
 
 def _refuse_totals(table: Table) -> None:

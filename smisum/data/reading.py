@@ -137,9 +137,9 @@ def _check(collection: Collection) -> None:
         )
     if collection.features.dtype.kind == "f":
         _check_values(collection)
-    if (ids := collection.ids) is None:
+    if collection.id_column is None or collection.metadata.are_distinct(collection.id_column):
         return
-    distinct = set(ids)
+    distinct = set(ids := collection.ids or [])
     if "" in distinct:
         raise InputError(f"{name}: row {ids.index('')} has no id. Give every item one.")
     if len(distinct) < len(ids):
@@ -195,7 +195,7 @@ def _joined(collection: Collection, extra: Collection) -> Collection:
         )
     return replace(
         collection,
-        metadata=Metadata.union(collection.metadata, extra.metadata),
+        metadata=collection.metadata | extra.metadata,
         tables=(*collection.tables, *extra.tables),
         id_column=extra.id_column or collection.id_column,
         tags_column=extra.tags_column or collection.tags_column,
@@ -237,5 +237,5 @@ def _with_rows(collection: Collection, extra: Collection, sources: Indices) -> C
         if name not in (extra.id_column, collection.id_column)
     }
     return replace(
-        collection, metadata={**collection.metadata, **columns}, tags_column=extra.tags_column
+        collection, metadata=collection.metadata | Metadata(columns), tags_column=extra.tags_column
     )

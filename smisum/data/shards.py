@@ -13,7 +13,7 @@ import numpy as np
 
 from smisum.core.arrays import is_sparse, stack
 from smisum.core.errors import InputError, counted, listing
-from smisum.data.collection import Collection
+from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles
 from smisum.data.embedded import joined
 from smisum.data.folders import list_files
@@ -112,8 +112,8 @@ def _stacked(shards: Sequence[Collection], name: str) -> Collection:
         first,
         name=name,
         features=stack(blocks),
-        metadata={
-            x: np.concatenate([shard.metadata[x] for shard in shards]) for x in first.metadata
-        },
+        metadata=Metadata(
+            {x: np.concatenate([shard.metadata[x] for shard in shards]) for x in first.metadata}
+        ),
         notes=tuple(dict.fromkeys(note for shard in shards for note in shard.notes)),
     )

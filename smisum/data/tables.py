@@ -30,6 +30,8 @@ Taken = TypeVar("Taken")
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")
 # A file's reader holds a page or two of each column that it has open.
 _OPEN_COLUMNS = 16
+_HASHED_BYTES, _GOLDEN_RATIO = 1024, 0x9E3779B97F4A7C15
+_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
 class Part(NamedTuple):
@@ -236,10 +238,10 @@ class Table:
 def as_matrix(batch: pa.RecordBatch) -> Array:
     """Columns of numbers as a matrix, with NaN for a gap."""
     with suppress(pa.ArrowException):
-        return np.asarray(batch.to_tensor())
+        return np.asarray(batch.to_tensor(row_major=False))
     columns = [x.cast(pa.float64(), safe=False) for x in batch.columns]
     floats = pa.RecordBatch.from_arrays(columns, batch.schema.names)
-    return np.asarray(floats.to_tensor(null_to_nan=True))
+    return np.asarray(floats.to_tensor(null_to_nan=True, row_major=False))
 
 
 def as_numpy(column: Column) -> Array:
@@ -249,8 +251,23 @@ def as_numpy(column: Column) -> Array:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
+def from_indices(rows: Indices) -> Column:
+    return pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows.astype("i8"))])
+
+
 def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def are_distinct(cells: Column) -> bool:
+    """Whether every cell is surely filled, and differs from the others."""
+    if cells.null_count or pa.types.is_nested(cells.type):
+        return False
+    if is_text(cells.type):
+        # Sorting hashes takes a fifth of the time of Arrow's hash table. The empty text's is 0.
+        keys = np.sort(np.concatenate([[np.uint64(0)], *run_all(_hashes, cells.chunks)]))
+        return bool((keys[1:] != keys[:-1]).all())
+    return len(pc.unique(cells)) == len(cells)
 
 
 def take_from_each(
@@ -265,7 +282,7 @@ def take_from_each(
         pieces = [
             piece.select(names).cast(pa.schema(zip(names, types, strict=True))) for piece in pieces
         ]
-    return pa.concat_tables(pieces).take(order)
+    return pa.concat_tables(pieces).take(from_indices(order))
 
 
 class _Leaf(NamedTuple):
@@ -312,6 +329,24 @@ def _through(part: Part, leaves: Sequence[_Leaf]) -> Part:
     return Part(part.size, batches)
 
 
+def _hashes(texts: Column) -> Array:
+    _, offsets, data = texts.cast(pa.large_string()).buffers()
+    edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    padded = np.concatenate(
+        [np.frombuffer(data, np.uint8)[edges[0] : edges[-1]], np.zeros(8, "u1")]
+    )
+    # The eight bytes from each position on, as one number.
+    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
+    starts, lengths = edges[:-1] - edges[0], np.diff(edges)
+    keys = lengths.astype(np.uint64)
+    for at in range(0, min(lengths.max(initial=0), _HASHED_BYTES), 8):
+        word = words[np.minimum(starts + at, len(words) - 1)] & _MASKS.take(
+            lengths - at, mode="clip"
+        )
+        keys += (word ^ word >> 29) * np.uint64(pow(_GOLDEN_RATIO, at + 1, 1 << 64))
+    return keys
+
+
 def _numpy_type(kind: pa.DataType) -> type:
     is_plain = pa.types.is_integer(kind) or pa.types.is_floating(kind)
     return kind.to_pandas_dtype() if is_plain else np.float64
@@ -336,9 +371,9 @@ def _take(schema: pa.Schema, parts: Sequence[Part], rows: Indices) -> pa.Table:
         taken, start, order = [], 0, np.argsort(rows)
         for batch in part.batches(range(len(schema)), None):
             first, last = rows[order].searchsorted([start, start + len(batch)])
-            taken.append(_takeable(batch).take(rows[order[first:last]] - start))
+            taken.append(_takeable(batch).take(from_indices(rows[order[first:last]] - start)))
             start += len(batch)
-        return pa.Table.from_batches(taken).take(np.argsort(order))
+        return pa.Table.from_batches(taken).take(from_indices(np.argsort(order)))
 
     takers = [partial(take, part) for part in parts]
     taken = take_from_each([part.size for part in parts], takers, rows)

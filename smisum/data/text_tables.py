@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -32,17 +32,12 @@ _SMALLEST_BLOCK, _LARGEST_BLOCK, _BLOCK_A_COLUMN = 1 << 20, (1 << 31) - 1, 1 << 
 
 
 def read_table(content: Content, name: str, roles: Roles, delimiter: str | None = None) -> Table:
-    data = content.mapped()
-    if (at := data.find(b"\0")) >= 0:
-        raise InputError(
-            f"{name}: line {_line_at(data, at)} has a NUL byte, which is not text. If the file is "
-            "in UTF-16, set encoding: utf-16. Otherwise it is damaged there; mend that line."
-        )
     try:
         text = _Text(content, name, detect_layout(content, name, roles, delimiter))
         parsed = text.checked(roles)
-    except UnicodeDecodeError:
-        raise not_decodable(name) from None
+    except (InputError, UnicodeDecodeError) as error:
+        _refuse_nul(content, name)
+        raise error if isinstance(error, InputError) else not_decodable(name) from None
     layout = text.layout
     table = Table.of(_with_decimal_points(parsed, roles) if layout.decimal == "," else parsed, name)
     return replace(
@@ -103,7 +98,9 @@ class _Text:
         table = self._parsed(dict.fromkeys(texts, pa.string()), likely)
         if any(map(pa.types.is_binary, set(table.schema.types))):
             raise not_decodable(self._name)
-        self._refuse_stray_quotes(table)
+        if any(map(is_text, set(table.schema.types))) or b"\0" in self._content.head:
+            _refuse_nul(self._content, self._name)
+            self._refuse_stray_quotes(table)
         self._refuse_second_header(table)
         return table
 
@@ -142,17 +139,17 @@ class _Text:
     def _parsed(self, types: Mapping[int, Any], likely: Mapping[int, Any]) -> pa.Table:
         """The rows that are not blank. Columns that are `likely` of a type may prove not to be."""
         layout, data = self.layout, self._content.mapped()
-        has_quotes, body = data.find(b'"', self._start) >= 0, pa.py_buffer(data)[self._start :]
+        body = pa.py_buffer(data)[self._start :]
+        is_numeric = not types and len(likely) == len(layout.names)  # Then no cell spans lines.
+        has_quotes = not is_numeric and self._has_quotes
         if layout.is_padded:
             body = pa.py_buffer(_without_padding(np.frombuffer(body, np.uint8), layout.delimiter))
         usual = max(_SMALLEST_BLOCK, _BLOCK_A_COLUMN * len(layout.names))
-        parse = partial(self._parse, body, has_quotes=has_quotes)
         with suppress(pa.ArrowInvalid):
-            return parse({**likely, **types}, usual)
-        with suppress(pa.ArrowInvalid):
-            return parse(types, usual)
-        with suppress(pa.ArrowInvalid):  # A row must fit in a block.
-            return parse(types, min(len(body) + 2, _LARGEST_BLOCK))
+            return self._parse(body, {**likely, **types}, usual, has_quotes=has_quotes)
+        for block in usual, min(len(body) + 2, _LARGEST_BLOCK):  # A row must fit in a block.
+            with suppress(pa.ArrowInvalid):
+                return self._parse(body, types, block, has_quotes=True)
         for record in self._body():
             if len(record.cells) != len(layout.names):
                 raise wrong_width(self._name, record, len(layout.names))
@@ -188,6 +185,10 @@ class _Text:
         )
         return _without_blank_rows(table).rename_columns(layout.names)
 
+    @cached_property
+    def _has_quotes(self) -> bool:
+        return self._content.mapped().find(b'"', self._start) >= 0
+
     def _body(self) -> Iterator[Record]:
         every = records(self._content, self.layout.delimiter)
         return (record for record in every if record.line >= self.layout.first_line)
@@ -195,7 +196,7 @@ class _Text:
     def _refuse_stray_quotes(self, table: pa.Table) -> None:
         """Refuse a quotation mark that swallows the rows up to the next one."""
         delimiter, width = self.layout.delimiter, table.num_columns
-        if self._content.mapped().find(b'"', self._start) < 0:
+        if not self._has_quotes:
             return
         texts = (cells for cells in table.columns if is_text(cells.type))
         broken = (x.filter(pc.match_substring_regex(x, r"[\r\n]")).to_pylist() for x in texts)
@@ -223,6 +224,14 @@ class _Text:
                 f"{self._name}: line {_line_at(data, again.start() + 1)} repeats the header, as in "
                 "tables that were joined end to end. Remove it, or name those files as shards."
             )
+
+
+def _refuse_nul(content: Content, name: str) -> None:
+    if (at := (data := content.mapped()).find(b"\0")) >= 0:
+        raise InputError(
+            f"{name}: line {_line_at(data, at)} has a NUL byte, which is not text. If the file is "
+            "in UTF-16, set encoding: utf-16. Otherwise it is damaged there; mend that line."
+        ) from None
 
 
 def _are_rows(lines: list[str], text: str, delimiter: str, width: int, numeric: list[int]) -> bool:

@@ -10,7 +10,6 @@ import msgspec
 
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
-from smisum.data.columns import as_text
 from smisum.reports.escaping import for_spreadsheet, for_terminal
 from smisum.tasks.results import Evaluation, Result, block_of
 
@@ -101,5 +100,5 @@ def item_columns(indices: list[int], collection: Collection) -> OutputColumns:
     }
     for name, column in named.items():
         if column is not None:
-            columns[name] = as_text(collection.metadata[column][indices])
+            columns[name] = collection.metadata.texts(column, indices)
     return columns
