@@ -114,6 +114,10 @@ class Kernel(ABC):
         """The items' rows at unit length, if their lengths play no part."""
         return None
 
+    def distances(self, similarities: Array) -> Array:
+        """The distances that these stand for, up to a factor. Rounding never makes one zero."""
+        return np.asarray(np.sqrt((self.peak - similarities).clip(1e-6 * self.peak + 1e-30)))
+
     def signed(self) -> "Kernel":
         """The kernel with its negative entries kept, as determinants need it."""
         return self

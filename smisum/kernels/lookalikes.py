@@ -11,7 +11,7 @@ import numpy as np
 
 from smisum.core.arrays import Array, Indices, Mask, as_indices, distinct
 from smisum.kernels.kernel import Kernel
-from smisum.kernels.walk import Relevance, distances, random_walk, rough_nearest
+from smisum.kernels.walk import Relevance, random_walk, rough_nearest
 
 # Each example's close neighbours: this many, or fewer where they would pass that share in all.
 _CLOSE_NEIGHBOURS, _CLOSE_SHARE = 20, 0.08
@@ -68,7 +68,7 @@ def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> tup
     probes = others[:: len(others) // _PROBES + 1]
     # Not the median, which in a small album may lie inside the burst.
     usual = np.quantile(kernel.exact(examples, probes), 0.25, axis=1, keepdims=True)
-    is_burst = _before_a_gap(*(distances(x, kernel.peak) for x in (similarities, usual)))
+    is_burst = _before_a_gap(kernel.distances(similarities), kernel.distances(usual))
 
     room = int(_CLOSE_SHARE * size)
     each = min(_CLOSE_NEIGHBOURS, room // 2, max(1, room // len(examples)))

@@ -1,9 +1,11 @@
-"""A similarity that the user computed: row i, column a of a square matrix."""
+"""A similarity or a distance that the user computed: row i, column a of a square matrix."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from smisum.core import arrays
 from smisum.core.arrays import Array, Floats, Indexer, Indices, Matrix, Singles
@@ -24,6 +26,26 @@ class PrecomputedSettings(SimilaritySettings, frozen=True, tag="precomputed"):
 
     def build(self, points: Points) -> Kernel:
         return Precomputed.of(points.matrix)
+
+
+class DistancesSettings(PrecomputedSettings, frozen=True, tag="distances"):
+    """The feature file holds distances, square or condensed. Facility location is k-medoids."""
+
+    ceiling: Annotated[float, Meta(gt=0, le=1e300)] | None = None
+
+    def completed(self, points: Points, *, is_local: bool) -> "DistancesSettings":
+        return DistancesSettings(ceiling=self.ceiling or float(points.matrix.max()) or 1.0)
+
+    def build(self, points: Points) -> Kernel:
+        assert self.ceiling is not None
+        return Distances(
+            points=points,
+            size=points.size,
+            ceiling=self.ceiling,
+            pair_cost=1,
+            error=SINGLE_ROUNDING,
+            is_symmetric=False,
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -100,6 +122,24 @@ class Precomputed(Kernel):
             except np.linalg.LinAlgError:
                 return False
         return True
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Distances(Precomputed):
+    """The kernel max(0, 1 − d / ceiling), from a dense matrix of distances that stays as it is."""
+
+    ceiling: float
+
+    def _block(self, rows: Indexer, items: Indexer) -> Floats:
+        block: Floats = np.subtract(self.ceiling, super()._block(rows, items), dtype=np.float64)
+        block /= self.ceiling
+        return block.clip(0, 1, out=block)
+
+    def diagonal(self, items: Indices) -> Floats:
+        return np.ones(len(items))
+
+    def distances(self, similarities: Array) -> Array:
+        return np.asarray((1 - similarities).clip(1e-6))
 
 
 class SparsePrecomputed(Precomputed):

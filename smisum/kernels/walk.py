@@ -122,7 +122,7 @@ def relevance_weights(kernel: Kernel, query: Indices, breadth: float = 1) -> Flo
     matches = rough_nearest(
         kernel, query[:: -(-len(query) // _MOST_GUIDES)], np.arange(kernel.size), count
     )
-    apart = distances(matches.similarities, kernel.peak)
+    apart = kernel.distances(matches.similarities)
     boosts = np.ones(kernel.size)
     np.maximum.at(
         boosts, matches.targets, (apart[:, -1:] / apart).clip(max=_CLOSEST_MATCH) ** _MATCH_POWER
@@ -131,11 +131,6 @@ def relevance_weights(kernel: Kernel, query: Indices, breadth: float = 1) -> Flo
     weights[query[query < kernel.size]] = weights.max()
     weights[weights < _NEGLIGIBLE * weights.max()] = 0
     return weights / (weights.mean() or 1)
-
-
-def distances(similarities: Array, peak: float) -> Array:
-    """Distances in the kernel's feature space, up to a factor. Rounding never makes one zero."""
-    return np.asarray(np.sqrt((peak - similarities).clip(1e-6 * peak + 1e-30)))
 
 
 def rough_nearest(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Neighbours:
