@@ -76,6 +76,57 @@ def entropy(x):
     return value
 
 
+def mid_ranks(column):
+    known = [x for x in column if not math.isnan(x)]
+    return [(sum(y < x for y in known) + known.count(x) / 2) / len(known) for x in column]
+
+
+def record_distances(columns):
+    """Squared distances between records. A column is numbers, or else strings and None."""
+    total = 0
+    for cells in columns:
+        if not isinstance(cells[0], float):
+            total += np.array([[(a != b) / 4 for a in cells] for b in cells])
+            continue
+        is_gap = np.isnan(cells)
+        ranks = np.where(is_gap, 0.5, mid_ranks(cells))
+        total += (ranks - ranks[:, None]) ** 2 + (is_gap != is_gap[:, None]) / 6
+    return total
+
+
+def herding(phi, weights):
+    """For features φ of the rows, which have these weights, and then of any outside items."""
+    shares = np.divide(weights, sum(weights))
+    centred = phi - shares @ phi[: len(shares)]
+    variance = shares @ (centred[: len(shares)] ** 2).sum(axis=1)
+    return lambda items: len(items) - (centred[sorted(items)].sum(axis=0) ** 2).sum() / variance
+
+
+def nearest_landmarks(s, landmarks):
+    """Herding's φ for a similarity: 1/√r at an item's r-th nearest landmark, for r up to √L."""
+    phi = np.zeros((len(s), len(landmarks)))
+    for item, row in enumerate(phi):
+        order = sorted(range(len(landmarks)), key=lambda at: -round(s[landmarks[at], item], 9))
+        for rank, at in enumerate(order[: math.ceil(math.sqrt(len(landmarks)))], 1):
+            row[at] = rank**-0.5
+    return phi
+
+
+def column_herding(columns, weights):
+    """Herding's part for the columns, where each number's values are all among its quantiles."""
+    parts, shares = [], np.divide(weights, sum(weights))
+    for cells in columns:
+        if isinstance(cells[0], float):
+            steps = {x for x, weight in zip(cells, weights, strict=True) if weight}
+            parts.append((1, np.array([[x <= step for step in steps] for x in cells])))
+            cells = np.isnan(cells).tolist()
+        phi = np.array([[x == value for value in set(cells)] for x in cells])
+        if np.count_nonzero(shares @ phi) > 1:
+            parts.append((np.clip(np.sqrt(shares @ phi).sum() / 2, 1, 4), phi))
+    total = sum(weight for weight, _ in parts)
+    return lambda items: sum(w * herding(phi, weights)(items) for w, phi in parts) / total
+
+
 def information(f, query=None, private=()):
     """I(A; Q | P) by equation 4, or f(A | P) by equation 2."""
     p = set(private)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from smisum.core.device import require_memory
 from smisum.core.errors import InputError
 from smisum.core.tiles import map_rows, row_spans, run_all
 
-Transform = Callable[[Matrix], Array]
+Transform = Callable[[Matrix], Matrix]
+"""From stored rows to the rows that are seen, which may have more columns."""
 
 
 class MappedFile(NamedTuple):
@@ -83,9 +84,10 @@ class Points:
     ) -> None:
         """Hold the rows. `transform`, such as a scaling, is applied to them as they are read."""
         self.size: int = inside.shape[0]
-        self.width: int = inside.shape[1]
+        seen = inside if transform is None else transform(inside[:1].astype(np.float64))
+        self.width: int = seen.shape[1]
         self.extent: int = self.size + (0 if outside is None else outside.shape[0])
-        self.is_sparse = arrays.is_sparse(inside) and transform is None
+        self.is_sparse = arrays.is_sparse(seen)
         self.row_length = arrays.row_length(inside) if self.is_sparse else self.width + 1
         if outside is not None and arrays.is_sparse(inside):
             inside, outside = arrays.stack([inside, outside]), None
@@ -170,6 +172,26 @@ class Points:
 
         run_all(fill, row_spans(self.size, self.width))
         return singles
+
+
+class Table(NamedTuple):
+    """Records at one cell a column: a number or a category's code, or NaN for a gap."""
+
+    cells: Points
+    counts: list[int | None]
+    """For each column, its number of values if it is a category."""
+
+
+class Features(Protocol):
+    """Features that a message can name, and a function can refuse."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def column_names(self) -> list[str] | None: ...
+
+    def require(self, accepts: Callable[[Array], Array], need: str) -> None: ...
 
 
 class NamedFeatures(NamedTuple):

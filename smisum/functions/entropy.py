@@ -1,13 +1,17 @@
 """The joint entropy of discrete variables."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from smisum.core.arrays import Array, Floats, Indices, as_indices, dense
 from smisum.core.points import Points, Subset
+from smisum.core.tiles import map_rows
 from smisum.functions.base import SetFunction, State, Traits
 from smisum.functions.ground import FunctionSettings, GroundSet
 
 _FIRST_ROWS, _MOST_ROWS = 32, 2048
+_MOST_CELLS = 1 << 22
 
 
 class EntropySettings(FunctionSettings, frozen=True, tag="entropy"):
@@ -15,7 +19,7 @@ class EntropySettings(FunctionSettings, frozen=True, tag="entropy"):
 
     def build(self, ground: GroundSet) -> SetFunction:
         function = Entropy(ground.points)
-        if not function.points.map(_has_repeats).any():
+        if not _map_dense(ground.points, _has_repeats, np.arange(ground.points.extent)).any():
             ground.require(
                 lambda values: values == np.round(values),
                 f"{self.name} needs discrete values, and no row repeats one. Bin them first",
@@ -58,8 +62,8 @@ class _OutcomeState(State):
         now = _entropies(self._outcomes[None])[0]
         if self._outcomes.max() == self._points.width - 1:
             return np.zeros(len(items))
-        joint = self._points.map(
-            lambda rows: _entropies(_pair(self._outcomes, _ranks(rows))), items
+        joint = _map_dense(
+            self._points, lambda rows: _entropies(_pair(self._outcomes, _ranks(rows))), items
         )
         return np.asarray(joint - now)
 
@@ -88,10 +92,16 @@ class _OutcomeState(State):
         return _joined(self._points, nothing, others[others != item], finest)
 
 
+def _map_dense(points: Points, per_row: Callable[[Array], Array], items: Indices) -> Array:
+    """`points.map`, in tiles that are small enough even when sparse rows are made dense."""
+    return map_rows(lambda span: per_row(dense(points[items[span]])), len(items), 4 * points.width)
+
+
 def _joined(points: Points, outcomes: Array, items: Indices, finest: int) -> tuple[Array, Indices]:
     """The outcomes split by these items, and the few items that it took. `finest` ends it early."""
     splitters, done, count = [], 0, _FIRST_ROWS
     while done < len(items) and outcomes.max() < finest:
+        count = min(count, 1 + _MOST_CELLS // points.width)
         batch = items[done : done + count]
         rows, done, count = dense(points[batch]), done + count, min(4 * count, _MOST_ROWS)
         while len(batch) and outcomes.max() < finest:
@@ -106,7 +116,6 @@ def _joined(points: Points, outcomes: Array, items: Indices, finest: int) -> tup
 
 def _ranks(rows: Array) -> Array:
     """Each value as its rank among the distinct values of its row."""
-    rows = dense(rows)
     order = np.argsort(rows, axis=1)
     ranks = np.empty(rows.shape, dtype=np.intp)
     starts = _run_starts(np.take_along_axis(rows, order, axis=1))
@@ -125,7 +134,7 @@ def _run_starts(ordered: Array) -> Array:
 
 
 def _has_repeats(rows: Array) -> Array:
-    return np.asarray(~_run_starts(np.sort(dense(rows), axis=1)).all(axis=1))
+    return np.asarray(~_run_starts(np.sort(rows, axis=1)).all(axis=1))
 
 
 def _entropies(outcomes: Array) -> Floats:

@@ -6,9 +6,9 @@ from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from smisum.core.arrays import Array, Floats, Indices, as_indices
+from smisum.core.arrays import Array, Floats, Indices, Mask, as_indices
 from smisum.core.errors import InputError, suggest
-from smisum.core.points import NamedFeatures, Points
+from smisum.core.points import Features, Points, Table
 from smisum.core.settings import Choice, NonNegative
 from smisum.functions.base import SetFunction
 from smisum.kernels.extended import Strengthened
@@ -47,9 +47,11 @@ class GroundSet:
     """
 
     points: Points
-    """The features as they were given, unscaled."""
-    features: Sequence[NamedFeatures]
+    """The features as they were given, unscaled. A category has a column for each value."""
+    features: Sequence[Features]
     """The same by their files: the collection's, and then each outside set's."""
+    table: Table | None
+    """The same as records, if each column means something by itself."""
     similarity: Similarity
     space: IndexSpace
     typical_size: int
@@ -57,6 +59,8 @@ class GroundSet:
     strengths: Mapping[str, float]
     """η and ν, by the key of their set."""
     item_weights: Floats | None
+    is_barred: Mask | None
+    """The rows that a private set bars."""
     columns: Mapping[str, Floats]
     """Those that the function's `metadata_columns` names."""
     known_relevances: dict[float, Floats]
@@ -72,14 +76,27 @@ class GroundSet:
         """What the rows of the collection count for in all."""
         return self.size if self.item_weights is None else float(self.item_weights.sum())
 
+    def public_weights(self, user: str) -> Floats:
+        """What each row counts for, if the barred ones count for nothing."""
+        weights = np.ones(self.size) if self.item_weights is None else self.item_weights
+        if self.is_barred is None or self.is_barred.all():
+            return weights
+        if not weights[~self.is_barred].any():
+            raise InputError(
+                f"item_weight: only barred items count, so {user} has nothing to match. Give "
+                "others a weight."
+            )
+        return np.where(self.is_barred, 0.0, weights)
+
     def require(self, accepts: Callable[[Array], Array], need: str) -> None:
         """Refuse features that fail `accepts`, saying what the function needs."""
         for features in self.features:
             features.require(accepts, need)
 
-    def kernel(self, user: str, *, symmetric: bool = False) -> Kernel:
+    def kernel(self, user: str, *, symmetric: bool = False, pruned: bool = True) -> Kernel:
         """The similarity, with no negative entries, at the strengths and item weights."""
-        if isinstance(kernel := self.similarity.kernel, Precomputed):
+        kernel = self.similarity.kernel if pruned else self.similarity.unpruned
+        if isinstance(kernel, Precomputed):
             self._require_nonnegative(user)
             if symmetric:
                 self._require_symmetric(kernel, user)
@@ -134,9 +151,11 @@ class GroundSet:
                 )
             return np.array(weights)
         by_column = np.ones(width)
+        if not weights:
+            return by_column
         names = self.features[0].column_names or map(str, range(width))
         positions = {name: at for at, name in enumerate(names)}
-        for name, weight in (weights or {}).items():
+        for name, weight in weights.items():
             if name not in positions:
                 raise InputError(
                     f"function.weights: there is no feature {name!r}. {suggest(name, positions)}"

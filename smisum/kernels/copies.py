@@ -26,9 +26,9 @@ _MOST_COMPARED_ORIGINALS = 2048
 _TREE_COLUMNS = 12
 # A projection on that many random directions stretches a distance by more once in 10^10 times.
 _STRETCH = 2.5
-_MOST_DECIMALS = 6
+MOST_DECIMALS = 6
 # Rounding that makes more rows than this the same is too coarse to tell which one it was.
-_MOST_ROUNDED_ALIKE, _MOST_ROUNDED_SHARE = 5, 0.05
+MOST_ROUNDED_ALIKE, MOST_ROUNDED_SHARE = 5, 0.05
 
 
 def near_copies(points: Points, coordinates: Coordinates, originals: Indices) -> Indices:
@@ -77,27 +77,27 @@ def rounded_copies(features: Matrix, originals: Matrix) -> Indices:
 
     def sides_kept_by(store: Storage) -> int:
         values = map(arrays.stored_entries, samples)
-        return sum(bool((store(x) == _as_type(np.float32, x)).all()) for x in values)
+        return sum(bool((store(x) == as_type(np.float32, x)).all()) for x in values)
 
-    decimals = (partial(_rounded, places) for places in range(_MOST_DECIMALS + 1))
+    decimals = (partial(_rounded, places) for places in range(MOST_DECIMALS + 1))
     coarsest = next((store for store in decimals if sides_kept_by(store)), None)
-    stores = [x for x in (coarsest, partial(_as_type, np.float16)) if x and sides_kept_by(x) == 1]
+    stores = [x for x in (coarsest, partial(as_type, np.float16)) if x and sides_kept_by(x) == 1]
     if (features.dtype == np.float32) != (originals.dtype == np.float32):
-        stores.append(partial(_as_type, np.float32))
+        stores.append(partial(as_type, np.float32))
     is_copy = np.zeros(own.size, dtype=bool)
     for store in stores:
         keys, wanted = (row_keys(points, None, store) for points in (own, others))
         matched, counts = np.unique(keys[np.isin(keys, wanted)], return_counts=True)
-        most = max(_MOST_ROUNDED_ALIKE, _MOST_ROUNDED_SHARE * own.size)
+        most = max(MOST_ROUNDED_ALIKE, MOST_ROUNDED_SHARE * own.size)
         is_copy |= np.isin(keys, matched[counts <= most])
     return np.flatnonzero(is_copy)
 
 
 def _rounded(decimals: int, values: Array) -> Array:
-    return _as_type(np.float32, values.round(decimals))
+    return as_type(np.float32, values.round(decimals))
 
 
-def _as_type(kind: type, values: Array) -> Array:
+def as_type(kind: type, values: Array) -> Array:
     """The values after storage in a type. One that is too large for it stays as it is."""
     with np.errstate(over="ignore"):
         stored = values.astype(kind).astype(np.float64)

@@ -136,7 +136,7 @@ def gain_curve(gains: list[float]) -> Curve:
 
 def plane(view: View, rows: Indices) -> Floats:
     """The rows' places on the map: their two columns, or else two principal components."""
-    if view.points.width == 2 and not view.is_precomputed:
+    if view.similarity.points.width == 2 and not view.is_precomputed:
         places = dense(view.similarity.points[rows]) * [1, -1]
     else:
         kernel = view.similarity.unpruned.signed()

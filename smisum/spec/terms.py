@@ -13,16 +13,21 @@ from smisum.functions.custom import Custom
 from smisum.functions.ground import FunctionSettings, GroundSet
 from smisum.kernels.features import CosineSettings, DotSettings
 from smisum.kernels.neighbours import KnnSettings
-from smisum.kernels.precomputed import PrecomputedSettings
+from smisum.kernels.precomputed import DistancesSettings, PrecomputedSettings
 from smisum.kernels.rbf import RbfSettings
 
 _PERCENTAGE = re.compile(r"(\d+\.?\d*|\.\d+) *%")
-Scale: TypeAlias = Literal["auto", "none", "center", "standard"]
+Scale: TypeAlias = Literal["auto", "none", "center", "standard", "rank"]
 
 MOST_PARTS = 1000
 
 AnySimilarity: TypeAlias = (
-    CosineSettings | RbfSettings | DotSettings | KnnSettings | PrecomputedSettings
+    CosineSettings
+    | RbfSettings
+    | DotSettings
+    | KnnSettings
+    | PrecomputedSettings
+    | DistancesSettings
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
-from smisum.core.arrays import Floats
+from smisum.core.arrays import Floats, Mask
 from smisum.core.errors import InputError
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns, find_column
@@ -67,6 +67,7 @@ class Builder:
     """The spec's own, whichever features the view has."""
     typical_size: int
     item_weights: Floats | None
+    is_barred: Mask | None
     strengths: Mapping[str, float]
     view: View
     term_views: Mapping[TermPath, View]
@@ -107,12 +108,14 @@ class Builder:
 
         return GroundSet(
             points=view.points,
-            features=[items.named_features for items in (view.collection, *view.outside)],
+            features=view.named_features,
+            table=view.table,
             similarity=view.similarity,
             space=view.space,
             typical_size=self.typical_size,
             strengths=self.strengths,
             item_weights=self.item_weights,
+            is_barred=self.is_barred,
             columns={name: numbers(name) for name in columns},
             known_relevances=view.known_relevances,
         )

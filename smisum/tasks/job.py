@@ -66,6 +66,7 @@ class Job:
             collection=self.collection,
             typical_size=self.typical_size,
             item_weights=self.item_weights,
+            is_barred=self.privacy.is_barred if self.privacy.is_active else None,
             strengths=self.strengths,
             view=self.view,
             term_views=self.terms.views,
@@ -209,10 +210,14 @@ def _require_fitting_mode(spec: Spec, function: AnyFunction) -> None:
     mode = spec.resolved_mode
     for leaf in (leaf for each in spec.block_functions or [function] for leaf in leaves(each)):
         if leaf.modes is not None and mode not in leaf.modes:
-            lacks_query = leaf.answers_query and mode in ("generic", "cgmax")
+            listed = " and ".join(filter(None, [", ".join(leaf.modes[:-1]), leaf.modes[-1]]))
+            advice = "Change one"
+            if leaf.answers_query and mode in ("generic", "cgmax"):
+                advice = "Give a query"
+            elif spec.query is not None and "smimax" not in leaf.modes:
+                advice = "Remove the query, or use another function"
             raise InputError(
-                f"function: {leaf.name} works in {' and '.join(leaf.modes)}, and the mode is "
-                f"{mode}. {'Give a query' if lacks_query else 'Change one'}."
+                f"function: {leaf.name} works in {listed}, and the mode is {mode}. {advice}."
             )
 
 

@@ -93,6 +93,7 @@ def _both(first: Collection, second: Collection, spec: Spec) -> View:
     both = Collection(
         name=first.name,
         features=features,
+        categories=first.categories,
         features_are_tags=first.features_are_tags,
         provenance=first.provenance,
     )
@@ -103,7 +104,7 @@ def _offered(view: View, split: int, count: int) -> tuple[Indices, Floats]:
     """Each item with its nearest on the other side, and the similarity within each such pair."""
     size = len(view.collection)
     require_memory(
-        4 * view.points.row_length * size * min(count, size),
+        4 * view.similarity.points.row_length * size * min(count, size),
         f"Pairing {size:,} items",
         "Lower match.neighbors",
     )

@@ -14,6 +14,10 @@ from smisum.data.medium import WordCounts
 from smisum.kernels.kernel import Kernel
 from smisum.tasks.job import Job
 from smisum.tasks.results import Metrics
+from smisum.tasks.view import View
+
+# A record's date is a whole number of seconds, and as a count it would drown every other word.
+_LEAST_DATE = 10_000_000
 
 
 class Vrouge(NamedTuple):
@@ -73,9 +77,7 @@ def _word_counter(job: Job) -> tuple[WordCounts, list[str]]:
     if counts is None and job.collection.medium is not None:
         count_words, note = job.collection.medium.word_counter(seed)
         return count_words, [note]
-    if counts is None and (
-        view.is_precomputed or first_rejected(job.collection.features, _is_count)
-    ):
+    if counts is None and not _holds_counts(view):
         from smisum.data.codebook import Codebook
 
         codebook = Codebook(view.similarity.points, Randomness(seed))
@@ -83,8 +85,17 @@ def _word_counter(job: Job) -> tuple[WordCounts, list[str]]:
             f"VROUGE's words are a k-means codebook of the features ({codebook.size} words, seed "
             f"{seed}). Give references.words to use your own."
         ]
-    points = Points((counts or job.collection).features)
+    points = view.points if counts is None else Points(counts.features)
     return lambda items: points[items].sum(axis=0), []
+
+
+def _holds_counts(view: View) -> bool:
+    accepts = _is_count if view.collection.categories is None else _is_count_or_gap
+    return not (view.is_precomputed or first_rejected(view.collection.features, accepts))
+
+
+def _is_count_or_gap(cells: Array) -> Array:
+    return np.asarray(np.isnan(cells) | (_is_count(cells) & (cells < _LEAST_DATE)))
 
 
 def _is_count(values: Array) -> Array:

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from smisum.core.arrays import Floats, Indices, Mask, as_indices, dense, without
+from smisum.core.arrays import Floats, Indices, Mask, as_indices, dense, stack, without
 from smisum.core.errors import InputError, counted
 from smisum.data.collection import Collection
 from smisum.data.columns import comparable, folded
@@ -178,18 +178,27 @@ def public_error(message: str | None, *, has_private: bool) -> str | None:
 
 def with_copies(members: Members, view: View) -> Indices:
     """The rows that are these items, or copies of them: by features, by id or by their medium."""
-    from smisum.kernels.copies import near_copies, rounded_copies
-
-    collection, view = view.collection, view.with_sets({"originals": members})
-    near = near_copies(view.points, view.similarity.coordinates, view.space["originals"])
-    found = [members.inside, members.same_files, near]
+    collection = view.collection
+    found = [members.inside, members.same_files, *_copies_by_features(members, view)]
     if collection.medium is not None:
         found.append(np.flatnonzero(_are_copies(collection.medium, members, collection)))
-    for items in members.outside:
-        found.append(rounded_copies(collection.features, items.features))
-        if items.medium is None:  # A file name is no id: every camera has an IMG_0001.
-            found.append(_rows_with_the_same_ids(items, collection))
+    # A file name is no id: every camera has an IMG_0001.
+    found += [_rows_with_the_same_ids(x, collection) for x in members.outside if x.medium is None]
     return np.unique(np.concatenate(found))
+
+
+def _copies_by_features(members: Members, view: View) -> list[Indices]:
+    features, view = view.collection.features, view.with_sets({"originals": members})
+    if (categories := view.collection.categories) is not None:
+        from smisum.kernels.record_copies import record_copies
+
+        outside = stack([features[:0], *(items.features for items in members.outside)])
+        is_number = np.array([values is None for values in categories])
+        return [record_copies(features, members.inside, outside, is_number)]
+    from smisum.kernels.copies import near_copies, rounded_copies
+
+    near = near_copies(view.points, view.similarity.coordinates, view.space["originals"])
+    return [near, *(rounded_copies(features, items.features) for items in members.outside)]
 
 
 def _are_copies(items: Medium, originals: Members, collection: Collection) -> Mask:
@@ -208,7 +217,8 @@ def _rows_with_the_same_ids(items: Collection, collection: Collection) -> Indice
     if ids not in ([*map(str, range(start, start + len(ids)))] for start in (0, 1)):
         return as_indices(rows)
     # Ids that count the rows may be a saved index, so the rows must agree in half their cells too.
-    agree = np.isclose(dense(collection.features[rows]), dense(items.features[positions]), 1e-2)
+    own_cells, their_cells = dense(collection.features[rows]), dense(items.features[positions])
+    agree = np.isclose(own_cells, their_cells, 1e-2, equal_nan=True)
     return as_indices(rows[agree.mean(axis=1) >= 0.5])
 
 

@@ -1,6 +1,6 @@
 """Views: the features, scale and similarity through which a function sees the items."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -9,7 +9,7 @@ import numpy as np
 from smisum.core import arrays
 from smisum.core.arrays import Array, Floats, Matrix
 from smisum.core.errors import InputError
-from smisum.core.points import Points, Transform
+from smisum.core.points import Features, Points, Table, Transform
 from smisum.core.tiles import map_rows
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns
@@ -17,7 +17,7 @@ from smisum.functions.ground import IndexSpace
 from smisum.kernels.features import CosineSettings
 from smisum.kernels.kernel import Similarity, SimilaritySettings
 from smisum.kernels.neighbours import KnnSettings
-from smisum.kernels.precomputed import PrecomputedSettings
+from smisum.kernels.precomputed import DistancesSettings, PrecomputedSettings
 from smisum.kernels.rbf import RbfSettings
 from smisum.spec.terms import Scale
 from smisum.tasks.sets import Members
@@ -75,8 +75,8 @@ class View:
 
     collection: Collection
     scale: Scale
-    transform: Transform | None
-    """What the scale does to rows."""
+    scaled: Callable[[Matrix | None], Points]
+    """The collection's rows under the scale, followed by any outside rows."""
     settings: SimilaritySettings
     is_local: bool
     """Whether a default bandwidth is that of near neighbours, as clustering needs."""
@@ -100,21 +100,25 @@ class View:
         """A view with no sets, whose scale and similarity are filled in from the data."""
         scaler = _Scaler(collection.features)
         if isinstance(similarity, PrecomputedSettings):
-            _require_plain_square(collection, scale)
+            _require_plain_square(collection, scale, similarity)
             scale = "none"
+        elif collection.categories is not None and scale == "auto":
+            scale = "rank"
         elif scale == "auto":
             scale = "standard" if _has_units(collection) and scaler.has_mixed_units() else "none"
         is_narrow = collection.features.shape[1] < _FEWEST_COLUMNS_FOR_ANGLES
-        default = RbfSettings() if is_narrow or scale == "standard" else CosineSettings()
+        default = RbfSettings() if is_narrow or scale in ("standard", "rank") else CosineSettings()
         if isinstance(similarity, KnnSettings) and similarity.base is None:
             similarity = similarity.replace(base=default)
-        transform = scaler.transform(scale)
-        points = Points(collection.features, None, transform)
+        if scale == "rank" or collection.categories is not None:
+            scaled = _as_records(collection, scale)
+        else:
+            scaled = partial(Points, collection.features, transform=scaler.transform(scale))
         return cls(
             collection=collection,
             scale=scale,
-            transform=transform,
-            settings=(similarity or default).completed(points, is_local=is_local),
+            scaled=scaled,
+            settings=(similarity or default).completed(scaled(None), is_local=is_local),
             is_local=is_local,
         )
 
@@ -122,7 +126,7 @@ class View:
         view = replace(self, sets=sets, copied=copied, expects_many_passes=False)
         if view.is_precomputed and view.outside:
             raise InputError(
-                f"similarity: precomputed has no similarities for {view.outside[0].name}. "
+                f"similarity: {self.settings.name} has no similarities for {view.outside[0].name}. "
                 "Add those items to the matrix, and name them by indices or ids."
             )
         return view
@@ -150,14 +154,37 @@ class View:
 
     @cached_property
     def points(self) -> Points:
-        """The features, unscaled."""
-        return Points(self.collection.features, self._outside_rows)
+        """The features, unscaled. A category has a column for each value."""
+        if (categories := self.collection.categories) is None:
+            return Points(self.collection.features, self._outside_rows)
+        from smisum.data.indicators import Indicators
+
+        return Points(self.collection.features, self._outside_rows, Indicators(categories))
+
+    @property
+    def named_features(self) -> list[Features]:
+        """The same by their files: the collection's, and then each outside set's."""
+        files, categories = (self.collection, *self.outside), self.collection.categories
+        if categories is None:
+            return [items.named_features for items in files]
+        from smisum.data.indicators import NamedIndicators
+
+        return [NamedIndicators(items, categories) for items in files]
+
+    @cached_property
+    def table(self) -> Table | None:
+        """The features as records, if each column means something by itself."""
+        collection = self.collection
+        is_narrow = collection.features.shape[1] < _FEWEST_COLUMNS_FOR_ANGLES
+        is_table = collection.kind == "records" or is_narrow or self.scale in ("standard", "rank")
+        if self.is_precomputed or not (is_table and _has_units(collection)):
+            return None
+        return Table(Points(collection.features, self._outside_rows), _value_counts(collection))
 
     @cached_property
     def similarity(self) -> Similarity:
         outside = None if self.is_precomputed else self._outside_rows
-        points = Points(self.collection.features, outside, self.transform)
-        return Similarity(self.settings, points, self.expects_many_passes)
+        return Similarity(self.settings, self.scaled(outside), self.expects_many_passes)
 
     @cached_property
     def known_relevances(self) -> dict[float, Floats]:
@@ -197,11 +224,43 @@ def _has_units(collection: Collection) -> bool:
     return not (collection.features_are_tags or collection.provenance or is_sparse)
 
 
-def _require_plain_square(collection: Collection, scale: Scale) -> None:
+def _value_counts(collection: Collection) -> list[int | None]:
+    categories = collection.categories or [None] * collection.features.shape[1]
+    return [None if values is None else len(values) for values in categories]
+
+
+def _as_records(collection: Collection, scale: Scale) -> Callable[[Matrix | None], Points]:
+    from smisum.kernels.records import RecordScale
+
+    if arrays.is_sparse(collection.features):
+        raise InputError(
+            f"scale: rank needs dense numbers, and {collection.name} is sparse. Remove the key."
+        )
+    if scale not in ("rank", "standard"):
+        raise InputError(
+            f"scale: {scale} needs complete numbers, and {collection.name} has categories, dates "
+            "or gaps. Use rank or standard, or name other columns with columns.features."
+        )
+    counts = _value_counts(collection)
+    return RecordScale(collection.features, counts, by_rank=scale == "rank").points
+
+
+def _require_plain_square(
+    collection: Collection, scale: Scale, settings: PrecomputedSettings
+) -> None:
+    from smisum.data.distances import refuse_distances, require_distances
+
+    if collection.categories is not None:
+        raise InputError(
+            f"similarity: {settings.name} needs a matrix of numbers, and {collection.name} has "
+            "categories or gaps. Fill it in, or remove the key."
+        )
+    check = require_distances if isinstance(settings, DistancesSettings) else refuse_distances
+    check(collection)
     rows, columns = collection.features.shape
     if rows != columns:
         raise InputError(
-            f"similarity: precomputed needs a square matrix, and {collection.name} is "
+            f"similarity: {settings.name} needs a square matrix, and {collection.name} is "
             f"{rows:,} × {columns:,}. Use cosine or rbf for features."
         )
     if scale not in ("auto", "none"):

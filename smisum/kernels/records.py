@@ -1,0 +1,154 @@
+"""Coordinates for records, in which numbers, categories and gaps weigh about the same.
+
+A number is placed by its rank, from −½ to ½. Two values of a category are ½ apart, as the two
+values of a yes-or-no column are by their ranks. Rows are kept at one cell a column, and only a tile
+is expanded.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from smisum.core.arrays import Array, Floats, Indices, Matrix, Randomness, Singles, dense
+from smisum.core.device import require_memory
+from smisum.core.points import Points
+from smisum.core.tiles import run_all
+
+_RANK_VARIANCE = 1 / 12
+_VALUE_LENGTH = np.sqrt(1 / 8)
+# With the middle rank, this puts a gap as far from the average number as two values are apart.
+_GAP_LENGTH = np.sqrt(1 / 4 - _RANK_VARIANCE)
+_MOST_AXES = 32
+# A category with more values keeps axes for its commonest. The others share a few dimensions, in
+# which they take turns at this many random directions.
+_SHARED_AXES, _DIRECTIONS = 16, 4096
+_COMMON_SHARE = 0.01
+
+
+class RecordScale:
+    """A scale for records: a collection's cells in their places, and outside rows to match."""
+
+    def __init__(self, features: Matrix, counts: Sequence[int | None], *, by_rank: bool) -> None:
+        """`counts` has each category's number of values, and None for a column of numbers.
+
+        Without `by_rank`, numbers are standardized to the spread that ranks have.
+        """
+        size, width = features.shape
+        require_memory(4 * size * width, f"Ranking {size:,} × {width:,} cells", "Use fewer columns")
+        self._features, self._place = features, _ranks if by_rank else _standardized
+        self._categories: dict[int, _Category] = {}
+        columns = np.empty((width, size), np.float32)
+
+        def fill(at: int) -> None:
+            cells = self._column(at)
+            if (count := counts[at]) is None:
+                columns[at] = self._place(cells, None)
+            else:
+                self._categories[at] = _Category(cells, count)
+                columns[at] = self._categories[at].slots(cells)
+
+        run_all(fill, range(width))
+        numbers = np.flatnonzero([count is None for count in counts])
+        with_gaps = numbers[[np.isnan(columns[at]).any() for at in numbers]]
+        axes = {at: self._categories[at].axes for at in sorted(self._categories)}
+        self._placed, self._expansion = columns.T.copy(), _Expansion(numbers, with_gaps, axes)
+
+    def points(self, outside: Matrix | None) -> Points:
+        placed = None if outside is None else self._placed_outside(dense(outside))
+        return Points(self._placed, placed, self._expansion)
+
+    def _column(self, at: int) -> Floats:
+        return np.array(self._features[:, at], dtype=np.float64)
+
+    def _placed_outside(self, rows: Array) -> Singles:
+        def placed(at: int) -> Array:
+            if at in self._categories:
+                return self._categories[at].slots(rows[:, at])
+            return self._place(self._column(at), rows[:, at].astype(np.float64))
+
+        return np.column_stack(run_all(placed, range(rows.shape[1]))).astype(np.float32)
+
+
+def _ranks(column: Floats, others: Floats | None) -> Floats:
+    """The mid-ranks of a column's numbers, or of others among them. A gap stays NaN."""
+    rows = np.flatnonzero(~np.isnan(column))
+    ranks = np.full(len(column if others is None else others), np.nan)
+    if not len(rows):
+        return ranks
+    if others is None:
+        rows = rows[np.argsort(column[rows])]
+    ordered = column[rows] if others is None else np.sort(column[rows])
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    middles = (edges[:-1] + edges[1:]) / (2 * len(rows)) - 0.5
+    if others is not None:
+        # Between the collection's own, so that a rounded number stays close to its original.
+        return np.where(np.isnan(others), np.nan, np.interp(others, ordered[edges[:-1]], middles))
+    ranks[rows] = np.repeat(middles, np.diff(edges))
+    return ranks
+
+
+def _standardized(column: Floats, others: Floats | None) -> Floats:
+    known, cells = column[~np.isnan(column)], column if others is None else others
+    if not len(known) or not np.ptp(known):
+        return cells * 0
+    return np.asarray((cells - known.mean()) / known.std() * np.sqrt(_RANK_VARIANCE))
+
+
+class _Category:
+    """A category's values in slots, the commonest first. A gap is one more value.
+
+    Slot 0 is for what the collection lacks: it is equally far from every value.
+    """
+
+    def __init__(self, codes: Floats, count: int) -> None:
+        self._gap = count + 1
+        tally = np.bincount(self._values(codes), minlength=count + 2)
+        seen = np.argsort(-tally, kind="stable")[: np.count_nonzero(tally)]
+        own, shared = len(seen), 0
+        if own > _MOST_AXES:
+            common = int(np.count_nonzero(tally >= _COMMON_SHARE * len(codes)))
+            own, shared = min(common, _MOST_AXES - _SHARED_AXES), _SHARED_AXES
+        self.axes = own, shared
+        """How many dimensions hold one value each, and how many hold the rest."""
+        places = np.arange(len(seen))
+        places[own:] = own + (places[own:] - own) % _DIRECTIONS
+        self._slots = np.zeros(count + 2, dtype=np.intp)
+        self._slots[seen] = 1 + places
+
+    def slots(self, codes: Array) -> Indices:
+        return self._slots[self._values(codes)]
+
+    def _values(self, codes: Array) -> Indices:
+        return np.fmin(codes, self._gap).astype(np.intp)
+
+
+@cache
+def _slot_coordinates(own: int, shared: int) -> Floats:
+    """Slots × dimensions: zero, then one-hot, then any random directions."""
+    table = np.zeros((1 + own + (_DIRECTIONS if shared else 0), own + shared))
+    table[1 : 1 + own, :own] = np.eye(own)
+    if shared:
+        directions = Randomness(0).normal(_DIRECTIONS * shared).reshape(-1, shared)
+        table[1 + own :, own:] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    return np.asarray(_VALUE_LENGTH * table)
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    """The transform from placed cells to coordinates."""
+
+    numbers: Indices
+    with_gaps: Indices
+    """The columns of numbers in which the collection has gaps. Each gets a dimension for that."""
+    axes: dict[int, tuple[int, int]]
+    """Those of each category, by its column."""
+
+    def __call__(self, rows: Floats) -> Floats:
+        numbers = rows.take(self.numbers, axis=1)
+        numbers[np.isnan(numbers)] = 0
+        blocks = [numbers, _GAP_LENGTH * np.isnan(rows.take(self.with_gaps, axis=1))]
+        for at, axes in self.axes.items():
+            blocks.append(_slot_coordinates(*axes).take(rows[:, at].astype(np.intp), axis=0))
+        return np.concatenate(blocks, axis=1)
