@@ -34,6 +34,10 @@ class Traits:
     """Items interact two at a time at most, so conditioning cannot change I(·; Q)."""
     answers_query: bool = False
     """It holds the query and the private set already, and stands for I(·; Q | P) as it is."""
+    holds_private: bool = False
+    """It has taken the private set into account, and stands for f(· | P) as it is."""
+    samples_candidates: bool = False
+    """Gains rise and fall at every step, and any large sample of the candidates has a good one."""
     ordered: bool = False
     """The value depends on the order of the items, so it is no true set function."""
 

@@ -83,6 +83,7 @@ class Mixture(WeightedSum):
             fills_budget=filling and not monotone,
             quadratic=any(traits.quadratic for traits in each),
             pairwise=all(traits.pairwise for traits in each),
+            samples_candidates=any(traits.samples_candidates for traits in each),
             ordered=any(traits.ordered for traits in each),
         )
 

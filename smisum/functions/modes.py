@@ -77,10 +77,12 @@ def vanishes(objective: SetFunction, candidates: Indices) -> bool:
 
 
 def _away_from_private(function: SetFunction, space: IndexSpace) -> SetFunction:
-    # A function that answers the query has taken the private set into account as well.
-    return function.map_terms(
-        lambda f: f if f.traits.answers_query else conditional_gain(f, space["private"])
-    )
+    def away(term: SetFunction) -> SetFunction:
+        # A function that answers the query has taken the private set into account as well.
+        is_settled = term.traits.holds_private or term.traits.answers_query
+        return term if is_settled else conditional_gain(term, space["private"])
+
+    return function.map_terms(away)
 
 
 def _about_query(function: SetFunction, space: IndexSpace, *, disjoint: bool) -> SetFunction:

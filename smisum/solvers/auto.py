@@ -8,6 +8,8 @@ from smisum.solvers.randomized import RandomGreedy
 from smisum.solvers.sampled import Sampled, can_sample, points_of
 
 LARGEST_EXACT = 75_000
+# Without lazy evaluation, an exact search computes every gain at every step.
+_MOST_EXACT_GAINS = 10_000_000
 
 
 class Auto(Optimizer, frozen=True, tag="auto"):
@@ -26,6 +28,10 @@ def _optimizers_for(problem: Problem) -> list[Optimizer]:
     is_large = can_sample(problem) and points_of(problem).size > LARGEST_EXACT
     if is_large and problem.objective.traits.quadratic:
         return [Sampled()]
+    if problem.samples_candidates:
+        size = len(problem.candidates)
+        if size > LARGEST_EXACT or size * problem.most_picks > _MOST_EXACT_GAINS:
+            return [Sampled()]
     constraints = problem.constraints
     is_plain = constraints.is_budget_only and constraints.budget and problem.bonuses is None
     if problem.tries_random_greedy and is_plain:

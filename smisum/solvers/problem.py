@@ -67,6 +67,22 @@ class Problem:
         """Whether a summary takes its whole budget, even through negative gains."""
         return self.objective.traits.fills_budget and self.constraints.budget is not None
 
+    @property
+    def samples_candidates(self) -> bool:
+        """Whether to sample the candidates alone, as the gains need no sum over the rows."""
+        return self.objective.traits.samples_candidates and not self.objective.traits.quadratic
+
+    @property
+    def most_picks(self) -> int:
+        """About how many picks the constraints allow."""
+        constraints, candidates = self.constraints, self.candidates
+        counts = [constraints.budget or len(candidates)]
+        counts += [np.minimum(x.count(candidates), x.most).sum() for x in constraints.groups]
+        for limit in constraints.limits:
+            if limit.prices is not None and (price := limit.prices[candidates].sum()) > 0:
+                counts.append(int(limit.threshold / price * len(candidates)) + 1)
+        return int(min(counts))
+
 
 class Guarantee(Struct, frozen=True):
     """A proof that the value is at least `ratio` times the best that any allowed summary has."""

@@ -36,6 +36,11 @@ class Sampled(Optimizer, frozen=True, tag="sampled"):
     rounds: Whole = ROUNDS
 
     def solve(self, problem: Problem) -> Solution:
+        if problem.samples_candidates:
+            from smisum.solvers.batches import solve_in_batches
+
+            solution = solve_in_batches(problem, essential_items(problem), self.size)
+            return replace(solution, optimizer=solution.optimizer or self.name)
         whole = points_of(problem, self.name).size
         if (size := self.size or sample_size(problem)) >= whole:
             return greedy_for(problem).solve(problem)
@@ -252,7 +257,7 @@ def essential_items(problem: Problem) -> Indices:
 
 def likely_picks(problem: Problem) -> Indices:
     """Good candidates that a sample could miss: the best by proxy score and by the tie-break."""
-    candidates, count = problem.candidates, _LIKELY_PER_PICK * _most_picks(problem)
+    candidates, count = problem.candidates, _LIKELY_PER_PICK * problem.most_picks
     rankings = problem.objective.proxy_scores(), problem.tie_break.scores(candidates[:0])
     best = [
         candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
@@ -295,7 +300,7 @@ def solve_sample(problem: Problem, size: int, row_bounds: Floats | None) -> Solu
     """Run greedy on a new sample. The rows drawn may be barred or repeats, so others join them."""
     sample, candidates = draw_sample(problem, size, row_bounds), problem.candidates
     unrepeated = partial(distinct_rows, points_of(problem))
-    wanted = max(size // 4, _most_picks(problem) - len(problem.required))
+    wanted = max(size // 4, problem.most_picks - len(problem.required))
     spare = candidates[:0]
     if len(unrepeated(np.intersect1d(sample.rows, candidates))) < wanted:
         spare = problem.randomness.sample(unrepeated(candidates), wanted)
@@ -306,16 +311,5 @@ def solve_sample(problem: Problem, size: int, row_bounds: Floats | None) -> Solu
 
 
 def sample_size(problem: Problem) -> int:
-    picks = _most_picks(problem)
+    picks = problem.most_picks
     return max(int(np.clip(_ROWS_PER_PICK * picks, *_SIZES)), 4 * picks)
-
-
-def _most_picks(problem: Problem) -> int:
-    """About how many picks the constraints allow."""
-    constraints, candidates = problem.constraints, problem.candidates
-    counts = [constraints.budget or len(candidates)]
-    counts += [np.minimum(x.count(candidates), x.most).sum() for x in constraints.groups]
-    for limit in constraints.limits:
-        if limit.prices is not None and (price := limit.prices[candidates].sum()) > 0:
-            counts.append(int(limit.threshold / price * len(candidates)) + 1)
-    return int(min(counts))

@@ -40,6 +40,7 @@ VARIANTS = {
     "custom": [{"takes": "features", "monotone": True, "submodular": True}],
     "query_concave_over_modular": [{"concave": "log1p"}],
     "graph_cut": [{"lambda": 0.5}],
+    "herding": [{"marginals": 0}],
     "log_det": [{"ridge": 0.1, "quality": "score"}],
     "mixture": [{"parts": ["graph_cut", {"function": "log_det", "weight": 2}]}],
 }
