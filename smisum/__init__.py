@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         select,
         set_function,
     )
-    from smisum.api.keys import SpecKeys
+    from smisum.api.keywords import SpecKeys
     from smisum.studies.batches import BatchEntry
     from smisum.studies.comparison import Comparison
     from smisum.tasks.assigning import Assignments

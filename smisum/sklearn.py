@@ -7,8 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from smisum.api.keys import Keys, Number, SetLike, SpecSource, as_overrides, raw_spec
-from smisum.api.opening import open_python_job
+from smisum.api.keywords import Keys, Number, SetLike, SpecSource, as_overrides, raw_spec
 from smisum.core.arrays import Array, Indices, as_indices, positions_in
 from smisum.core.device import computing_on
 from smisum.core.errors import InputError
@@ -18,6 +17,7 @@ from smisum.data.source import Source
 from smisum.spec.load import load_spec
 from smisum.spec.schema import Spec
 from smisum.tasks.assigning import assign, closest
+from smisum.tasks.job import open_job
 from smisum.tasks.selecting import require_runnable, run_selection
 from smisum.tasks.sets import Members
 
@@ -91,7 +91,7 @@ class Selector(BaseEstimator):  # type: ignore[misc]
         features = self._validated(X, reset=True)
         spec = self._with_columns(self._spec_for(features), features, y, sample_weight)
         require_runnable(spec)
-        with open_python_job(spec) as job:
+        with open_job(spec) as job:
             self.result_ = run_selection(job)
             self.indices_ = as_indices(self.result_.indices)
             self.weights_ = assign(job, self.indices_).weights

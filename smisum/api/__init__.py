@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from smisum.api.inheriting import inherited_spec
-from smisum.api.keys import (
+from smisum.api.keywords import (
     ComparisonKeys,
     Data,
     Number,
@@ -17,7 +17,6 @@ from smisum.api.keys import (
     as_overrides,
     raw_spec,
 )
-from smisum.api.opening import open_python_job, with_plain_sets
 from smisum.core.tiles import Progress, no_progress
 from smisum.data.source import as_source
 from smisum.spec.load import load_spec
@@ -27,6 +26,7 @@ from smisum.tasks import assigning
 from smisum.tasks.assigning import Assignments
 from smisum.tasks.embedding import Embedding, run_embedding
 from smisum.tasks.evaluating import run_evaluation
+from smisum.tasks.job import open_job
 from smisum.tasks.matching import matching_spec, run_matching
 from smisum.tasks.measuring import Measures
 from smisum.tasks.replays import require_same_private
@@ -62,7 +62,7 @@ def select(
     """
     loaded = load_spec(raw := raw_spec(spec), as_overrides(features, keys))
     require_runnable(loaded)
-    with open_python_job(loaded, progress) as job:
+    with open_job(loaded, progress) as job:
         return run_selection(job, progress, raw)
 
 
@@ -111,8 +111,7 @@ def evaluate(
         InputError: The input is bad. The message names the place and the fix.
     """
     picks = read_selection(as_source(selection, "selection", Path.cwd()))
-    loaded, collection = with_plain_sets(inherited_spec(picks, spec, as_overrides(features, keys)))
-    return run_evaluation(loaded, picks, collection)
+    return run_evaluation(inherited_spec(picks, spec, as_overrides(features, keys)), picks)
 
 
 def assign(
@@ -126,7 +125,7 @@ def assign(
     """The pick that stands for each item, and the picks' weights. Arguments as for `evaluate`."""
     picks = read_selection(as_source(selection, "selection", Path.cwd()))
     loaded = inherited_spec(picks, spec, as_overrides(features, keys), needs_objective=False)
-    with open_python_job(loaded, needs_objective=False) as job:
+    with open_job(loaded, needs_objective=False) as job:
         require_same_private(picks.result, job)
         return assigning.assign(job, picks.rows(job.collection))
 
@@ -136,7 +135,7 @@ def report(result: Result, features: Data | None = None, /, **keys: Unpack[SpecK
     from smisum.reports.page import render_page
 
     loaded = load_spec(result.to_dict(), as_overrides(features, keys))
-    with open_python_job(loaded, needs_objective=False) as job:
+    with open_job(loaded, needs_objective=False) as job:
         require_same_private(result.to_dict(), job)
         return render_page(result, job)
 
@@ -151,7 +150,7 @@ def sample(
 ) -> Samples:
     """Draw `samples` sets from a DPP; with a `budget`, a k-DPP. Arguments as for `select`."""
     loaded = load_spec(raw_spec(spec), as_overrides(features, keys))
-    with open_python_job(sampling_spec(loaded), progress) as job:
+    with open_job(sampling_spec(loaded), progress) as job:
         return run_sampling(job, progress)
 
 
@@ -166,7 +165,7 @@ def match(
 ) -> Matching:
     """Pick pairs of one item from each collection: alike within a pair, and varied across pairs."""
     loaded = load_spec(raw_spec(spec), as_overrides(features, {**keys, "match.features": others}))
-    with open_python_job(matching_spec(loaded), progress) as job:
+    with open_job(matching_spec(loaded), progress) as job:
         return run_matching(job, progress)
 
 

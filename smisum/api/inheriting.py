@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from smisum.api.keys import SpecSource, raw_spec
+from smisum.api.keywords import SpecSource, raw_spec
 from smisum.data.reading import may_be_table
 from smisum.data.source import IN_MEMORY, STANDARD_INPUT, as_source
 from smisum.spec.load import Override, load_spec

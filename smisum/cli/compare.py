@@ -41,7 +41,7 @@ def compare(
 ) -> None:
     """Rank a spec's runs and grid side by side, against random summaries."""
     from smisum.reports.cells import columns_of
-    from smisum.reports.tables import titled_table
+    from smisum.reports.terminal import titled_table
     from smisum.studies.comparison import run_comparison
     from smisum.tasks.results import pretty_json
 

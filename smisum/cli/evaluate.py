@@ -70,7 +70,7 @@ def evaluate(
     def render(name: str, on_terminal: bool) -> str:
         if name == "json":
             return evaluation.to_json()
-        from smisum.reports.tables import evaluation_table
+        from smisum.reports.terminal import evaluation_table
 
         return evaluation_table(evaluation, on_terminal=on_terminal)
 

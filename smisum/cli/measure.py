@@ -67,7 +67,7 @@ def measure(
     def render(name: str, on_terminal: bool) -> str:
         if name == "json":
             return pretty_json(numbers)
-        from smisum.reports.tables import numbers_table
+        from smisum.reports.terminal import numbers_table
 
         return numbers_table(numbers, on_terminal=on_terminal)
 

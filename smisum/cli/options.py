@@ -202,7 +202,7 @@ def checked_spec(
 
 def inputs_of(spec: "Spec", path: Path | None) -> list["Source"]:
     """All that a spec reads, and its own file."""
-    from smisum.data.formats import medium_of
+    from smisum.data.file_formats import medium_of
     from smisum.data.reading import files_of
     from smisum.data.source import Source
     from smisum.spec.load import sources_of

@@ -35,7 +35,7 @@ def list_choices(
 ) -> None:
     """Explain the functions, modes, optimizers and similarities."""
     from smisum.reports.cells import columns_of
-    from smisum.reports.tables import titled_table
+    from smisum.reports.terminal import titled_table
     from smisum.spec.catalogue import catalogue
 
     def render(name: str, on_terminal: bool) -> str:

@@ -174,7 +174,7 @@ class Points:
         return singles
 
 
-class Table(NamedTuple):
+class Records(NamedTuple):
     """Records at one cell a column: a number or a category's code, or NaN for a gap."""
 
     cells: Points

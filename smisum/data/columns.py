@@ -49,8 +49,8 @@ class Roles:
     """Columns that the spec uses for something else."""
     has_features: bool = True
     """False for a metadata file."""
-    is_matrix: bool = False
-    """Whether the columns are the items again, as in a matrix of similarities."""
+    matrix: str | None = None
+    """If the columns are the items again: the similarity, `precomputed` or `distances`."""
     encoding: str | None = None
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from smisum.core.arrays import Floats, Matrix, is_sparse
 from smisum.core.device import require_memory
 from smisum.core.errors import InputError
-from smisum.data.collection import Collection
+from smisum.data.collection import Collection, Metadata
 
 # A share of the largest distance. 1 − cos leaves about this much on a float32 diagonal.
 _DIAGONAL_TOLERANCE = 1e-5
@@ -38,7 +38,9 @@ def as_square(collection: Collection) -> Collection:
         features=squareform(matrix.ravel()),
         feature_names=None,
         kind=None,
-        metadata={},
+        metadata=Metadata(),
+        encoder=None,
+        tables=(),
         id_column=None,
         tags_column=None,
         lines=None,

@@ -17,7 +17,7 @@ from smisum.data.columns import Kind, Roles, find_column, require_column
 from smisum.data.tables import Table, as_numpy, is_text
 from smisum.data.vectors import hides_vectors, holds_vectors, unread_vectors
 
-Content: TypeAlias = Literal["number", "date", "category", "vector", "text"]
+CellType: TypeAlias = Literal["number", "date", "category", "vector", "text"]
 
 FEWEST_FRACTIONAL, FEWEST_NUMERIC = 16, 64
 """A table with this many such columns holds embeddings."""
@@ -41,37 +41,41 @@ _WORD = re.compile(
 )
 
 
-class Features(NamedTuple):
+class FeatureColumns(NamedTuple):
     """The kind of a table, and what each of its feature columns holds."""
 
     kind: Kind
-    columns: dict[str, Content]
+    columns: dict[str, CellType]
 
 
-def infer_features(table: Table, roles: Roles) -> Features:
+def infer_features(table: Table, roles: Roles) -> FeatureColumns:
     kind, listed = roles.columns.kind, roles.columns.features
     if not roles.has_features or listed == []:
-        return Features("embeddings", {})
+        return FeatureColumns("embeddings", {})
     if roles.columns.text is not None:
         place = f"{table.name}: columns.text"
-        return Features("text", {require_column(roles.columns.text, table.names, place): "text"})
+        return FeatureColumns(
+            "text", {require_column(roles.columns.text, table.names, place): "text"}
+        )
     if listed is None:
         unfit = roles.never_features() | {column.casefold() for column in table.indexes}
         candidates = [column for column in table.names if column.casefold() not in unfit]
     else:
         place = f"{table.name}: columns.features"
         candidates = [require_column(column, table.position_of, place) for column in listed]
-    columns = _Columns(table, candidates, is_listed=listed is not None, is_matrix=roles.is_matrix)
+    columns = _Columns(
+        table, candidates, is_listed=listed is not None, is_matrix=bool(roles.matrix)
+    )
     if kind in (None, "embeddings"):
         if vector := columns.vector:
-            return Features("embeddings", {vector: "vector"})
+            return FeatureColumns("embeddings", {vector: "vector"})
         has_only_tags = not columns.numeric and find_column(roles.tags, table.names) is not None
         if kind or has_only_tags or columns.are_embeddings:
             names = candidates if columns.is_listed else columns.numeric
-            return Features("embeddings", dict.fromkeys(names, "number"))
+            return FeatureColumns("embeddings", dict.fromkeys(names, "number"))
     if kind == "text" or (kind is None and columns.are_mainly_text):
-        return Features("text", {columns.longest_text(is_asked=kind is not None): "text"})
-    return Features("records", columns.of_records)
+        return FeatureColumns("text", {columns.longest_text(is_asked=kind is not None): "text"})
+    return FeatureColumns("records", columns.of_records)
 
 
 @dataclass(frozen=True)
@@ -130,13 +134,13 @@ class _Columns:
         return max(texts, key=texts.__getitem__)
 
     @cached_property
-    def of_records(self) -> dict[str, Content]:
+    def of_records(self) -> dict[str, CellType]:
         contents = {column: self._content(column) for column in self.names}
         if self.is_listed:
             return {column: content or "category" for column, content in contents.items()}
         return {column: content for column, content in contents.items() if content}
 
-    def _content(self, column: str) -> Content | None:
+    def _content(self, column: str) -> CellType | None:
         if column in self._typed_numbers:
             return None if column in self._row_numbers else "number"
         if pa.types.is_temporal(self.table.type_of(column)):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns, Roles, Tags, as_text, find_column
-from smisum.data.formats import medium_of
+from smisum.data.file_formats import medium_of
 from smisum.data.medium import EmbedOptions, Medium
 from smisum.data.reading import finished, read_collection, read_items
 from smisum.data.source import Source

@@ -12,7 +12,7 @@ from smisum.core.points import first_rejected, mapped_file
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Columns, Roles, as_text, find_column, require_column
 from smisum.data.embedded import as_collection
-from smisum.data.formats import (
+from smisum.data.file_formats import (
     ARRAY_SUFFIXES,
     as_items,
     format_suffix,
@@ -64,7 +64,12 @@ def finished(
     items: "Table | Collection", source: Source, roles: Roles, metadata: Source | None = None
 ) -> Collection:
     """The checked collection of these items, with its ids, tags and metadata."""
-    collection = replace(_identified(_with_features(items, roles), roles), source=source)
+    collection = _with_features(items, roles)
+    if roles.matrix == "distances":
+        from smisum.data.distances import as_square
+
+        collection = as_square(collection)
+    collection = replace(_identified(collection, roles), source=source)
     if metadata is not None:
         collection = _joined(collection, _read_metadata(metadata, roles, collection))
     for key, column in ("id", roles.columns.id), ("tags", roles.columns.tags):
@@ -85,9 +90,9 @@ def finished(
             collection, features=features, feature_names=names, features_are_tags=True
         )
     _check(collection)
-    if isinstance(items, Collection):
+    if isinstance(items, Collection) or collection.encoder is None:
         return collection
-    from smisum.data.features import columns_note
+    from smisum.data.encoder import columns_note
 
     return replace(collection, notes=(*collection.notes, columns_note(collection, items, roles)))
 
@@ -113,7 +118,7 @@ def may_be_table(source: Source) -> bool:
 def _with_features(items: "Table | Collection", roles: Roles) -> Collection:
     if isinstance(items, Collection):
         return items
-    from smisum.data.features import from_table
+    from smisum.data.encoder import from_table
 
     return from_table(items, roles)
 

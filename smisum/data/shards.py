@@ -16,8 +16,8 @@ from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles
 from smisum.data.embedded import joined
+from smisum.data.file_formats import SUFFIXES, format_suffix, read_file
 from smisum.data.folders import list_files
-from smisum.data.formats import SUFFIXES, format_suffix, read_file
 from smisum.data.source import Source, natural_key, require_memory_to_read
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 
 from smisum.core.arrays import Array, Floats, Indices, Mask, as_indices
 from smisum.core.errors import InputError, suggest
-from smisum.core.points import Features, Points, Table
+from smisum.core.points import Features, Points, Records
 from smisum.core.settings import Choice, NonNegative
 from smisum.functions.base import SetFunction
 from smisum.kernels.extended import Strengthened
@@ -50,7 +50,7 @@ class GroundSet:
     """The features as they were given, unscaled. A category has a column for each value."""
     features: Sequence[Features]
     """The same by their files: the collection's, and then each outside set's."""
-    table: Table | None
+    records: Records | None
     """The same as records, if each column means something by itself."""
     similarity: Similarity
     space: IndexSpace

@@ -38,7 +38,7 @@ class HerdingSettings(FunctionSettings, frozen=True, tag="herding"):
         return self.target_rows is None
 
     def completed(self, ground: GroundSet) -> Self:
-        default = _TABLE_MARGINALS if ground.table is not None else 0.0
+        default = _TABLE_MARGINALS if ground.records is not None else 0.0
         return self.replace(
             marginals=default if self.marginals is None else self.marginals,
             target_rows=self.target_rows or max(_FEWEST_ROWS, _ROWS_PER_PICK * ground.typical_size),
@@ -51,12 +51,12 @@ class HerdingSettings(FunctionSettings, frozen=True, tag="herding"):
         share, weights = settings.marginals or 0, ground.public_weights(self.name)
         parts: list[tuple[float, SetFunction]] = []
         if share:
-            if ground.table is None:
+            if ground.records is None:
                 raise InputError(
                     f"function.marginals: {ground.features[0].name} is not a table of records, "
                     "so it has no columns to match. Remove the key."
                 )
-            parts.append((share, Herding(Histograms(*ground.table, weights))))
+            parts.append((share, Herding(Histograms(*ground.records, weights))))
         if share < 1:
             kernel = ground.kernel(self.name, pruned=False).weighted(weights)
             parts.append((1 - share, Herding(Landmarks(kernel, settings.target_rows or 0))))

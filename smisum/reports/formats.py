@@ -39,7 +39,7 @@ def render_result(
 
             return render_page(result, job)
         case "table":
-            from smisum.reports.tables import result_table
+            from smisum.reports.terminal import result_table
 
             return result_table(result, collection, on_terminal=on_terminal)
     rows = result.indices if result.blocks is None else range(len(collection))
@@ -97,7 +97,7 @@ def render_samples(drawn: Samples, collection: Collection, name: str, on_termina
     names = items["index"] if name == "indices" else collection.listed_names(rows)
     if name != "table":
         return as_lines(names, numbers) if len(drawn.samples) > 1 else as_lines(names)
-    from smisum.reports.tables import titled_table
+    from smisum.reports.terminal import titled_table
 
     kind = f"a {drawn.spec['budget']}-DPP" if "budget" in drawn.spec else "a DPP"
     title = f"{counted(len(drawn.samples), 'draw')} from {kind} on {len(collection):,} items"
@@ -129,7 +129,7 @@ def render_matching(matching: Matching, name: str, on_terminal: bool) -> str:
     columns |= {"similarity": matching.similarities, "gain": matching.gains}
     if name != "table":
         return as_csv(columns) if name == "csv" else as_lines(*names)
-    from smisum.reports.tables import titled_table
+    from smisum.reports.terminal import titled_table
 
     title = counted(len(matching.pairs), "matched pair")
     return titled_table(title, columns, {"value": matching.value}, on_terminal=on_terminal)

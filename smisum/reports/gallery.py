@@ -7,7 +7,6 @@ import numpy as np
 
 from smisum.core.arrays import Indices, Mask
 from smisum.data.collection import Collection
-from smisum.data.columns import as_text
 from smisum.data.medium import Medium, Preview
 from smisum.reports.escaping import for_terminal
 from smisum.tasks.job import Job
@@ -82,7 +81,7 @@ class Gallery:
         column = items.label_column or items.tags_column
         labels: Sequence[str | None] = [None] * len(rows)
         if column is not None:
-            labels = [*map(for_terminal, as_text(items.metadata[column][rows]))]
+            labels = [*map(for_terminal, items.metadata.texts(column, rows))]
         figures = [*map(Figure, map(for_terminal, names), labels)]
         if (medium := items.medium) is not None:
             self._wanted += [(medium, x, row, side) for x, row in zip(figures, rows, strict=True)]

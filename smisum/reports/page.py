@@ -8,12 +8,12 @@ import jinja2
 import numpy as np
 
 from smisum.core.arrays import Floats, Indices, Randomness, as_indices, dense, without
-from smisum.reports.cells import as_words, block_of, heading, scores_of
+from smisum.reports.cells import as_words, heading, scores_of
 from smisum.reports.escaping import for_terminal
 from smisum.reports.gallery import Figure, Gallery
 from smisum.tasks.assigning import assign
 from smisum.tasks.job import Job
-from smisum.tasks.results import Result
+from smisum.tasks.results import Result, block_of
 from smisum.tasks.view import View
 
 _MOST_CARDS = 200
@@ -63,7 +63,7 @@ def render_page(result: Result, job: Job) -> str:
         cards_left_out=len(result.blocks or picks) - len(cards),
         query=query_figures,
         query_size=len(query),
-        curve=gain_curve(result.gains) if result.gains else None,
+        curve=gain_curve(gains) if (gains := result.by_gain().gains) else None,
         **_map(job, gallery, picks[:_MOST_CARDS], groups),
     )
 

@@ -37,7 +37,7 @@ class Sampled(Optimizer, frozen=True, tag="sampled"):
 
     def solve(self, problem: Problem) -> Solution:
         if problem.samples_candidates:
-            from smisum.solvers.batches import solve_in_batches
+            from smisum.solvers.minibatches import solve_in_batches
 
             solution = solve_in_batches(problem, essential_items(problem), self.size)
             return replace(solution, optimizer=solution.optimizer or self.name)

@@ -105,9 +105,7 @@ class PrivateItems(Items, frozen=True):
         if self.union:
             return [part for each in self.union for part in each.examples(choice)]
         are_few = 0 < len(self.indices or self.ids or ()) <= MOST_EXAMPLES
-        may_be_items = isinstance(self.selection, Ambiguous) and not is_mask(self.selection.data)
-        are_examples = are_few or may_be_items or self.features
-        is_barred = choice == "bar" or (choice == "auto" and are_examples)
+        is_barred = choice == "bar" or (choice == "auto" and (are_few or self.features))
         return [self] if is_barred else []
 
 

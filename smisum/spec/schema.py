@@ -10,6 +10,7 @@ from smisum.core.settings import Count, NonNegative, Settings, Whole
 from smisum.data.columns import Columns, Roles
 from smisum.data.source import Source
 from smisum.functions.ground import FunctionSettings
+from smisum.kernels.precomputed import PrecomputedSettings
 from smisum.solvers.auto import Auto
 from smisum.solvers.distributed import Distributed
 from smisum.solvers.local_search import Constructive, LocalSearch
@@ -219,6 +220,12 @@ class Spec(Settings, frozen=True):
         return has_share or has_default or isinstance(self.diversity_weight, str)
 
     @property
+    def has_python_sets(self) -> bool:
+        """Whether a set is an array, a mask or a result in memory."""
+        parts = (part for rows in self.item_sets().values() for part in rows.parts)
+        return any(part.selection is not None and part.selection.data is not None for part in parts)
+
+    @property
     def named_sets(self) -> list[str]:
         """The dotted keys of `sets`."""
         return [f"sets.{name}" for name in self.sets or ()]
@@ -293,13 +300,10 @@ class Spec(Settings, frozen=True):
 
     def column_roles(self, reserved: Iterable[str] = ()) -> Roles:
         """What it says of a table's columns. `reserved` names more that are not features."""
-        is_matrix = self.similarity is not None and self.similarity.name in (
-            "precomputed",
-            "distances",
-        )
-        columns = self.columns.replace(kind="embeddings") if is_matrix else self.columns
+        matrix = self.similarity.name if isinstance(self.similarity, PrecomputedSettings) else None
+        columns = self.columns.replace(kind="embeddings", text=None) if matrix else self.columns
         reserved = (*self.metadata_columns(), *reserved)
-        return Roles(columns, reserved, is_matrix=is_matrix, encoding=self.encoding)
+        return Roles(columns, reserved, matrix=matrix, encoding=self.encoding)
 
 
 def _is_unset(value: object) -> bool:

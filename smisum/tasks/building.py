@@ -109,7 +109,7 @@ class Builder:
         return GroundSet(
             points=view.points,
             features=view.named_features,
-            table=view.table,
+            records=view.records,
             similarity=view.similarity,
             space=view.space,
             typical_size=self.typical_size,

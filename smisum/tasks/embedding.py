@@ -8,7 +8,7 @@ from smisum.core.errors import InputError
 from smisum.core.files import check_outputs, write_whole
 from smisum.core.tiles import Progress
 from smisum.data.embedded import MEDIA_NAMES, as_feature_file
-from smisum.data.formats import medium_of
+from smisum.data.file_formats import medium_of
 from smisum.spec.schema import Spec
 from smisum.tasks.job import open_job
 

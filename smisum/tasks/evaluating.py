@@ -6,7 +6,6 @@ import numpy as np
 
 from smisum.core.arrays import Indices
 from smisum.core.errors import InputError, counted
-from smisum.data.collection import Collection
 from smisum.data.reading import may_be_table
 from smisum.solvers.centroid import total_distance
 from smisum.spec.load import Override, SpecLike, load_spec
@@ -38,12 +37,10 @@ def spec_for(selection: Selection, base: SpecLike | None, overrides: list[Overri
     return spec
 
 
-def run_evaluation(
-    spec: Spec, selection: Selection, collection: Collection | None = None
-) -> Evaluation:
+def run_evaluation(spec: Spec, selection: Selection) -> Evaluation:
     has_own_size = spec.cost or spec.until or spec.groups or spec.limits or spec.sets
     size = None if has_own_size else selection.size
-    with open_job(spec, collection=collection, summary_size=size) as job:
+    with open_job(spec, summary_size=size) as job:
         if spec.partition is None:
             return _evaluate_picks(job, selection.rows(job.collection))
         return _evaluate_blocks(job, spec.partition, selection)

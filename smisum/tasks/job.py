@@ -155,6 +155,10 @@ def open_job(
     """
     with computing_on(spec.device):
         collection = collection or load_collection(spec, progress)
+        if spec.has_python_sets:
+            from smisum.tasks.python_sets import with_sets_spelled_out
+
+            spec = with_sets_spelled_out(spec, collection)
         inputs = load_inputs(spec, collection, needs_objective=needs_objective)
         yield resolve(spec, inputs, summary_size)
     inputs.require_unchanged()

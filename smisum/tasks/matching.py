@@ -7,7 +7,7 @@ from smisum.core.arrays import Floats, Indices, Matrix, as_indices
 from smisum.core.device import require_memory
 from smisum.core.errors import InputError
 from smisum.core.tiles import Progress, no_progress, row_spans, run_all
-from smisum.data.collection import Collection
+from smisum.data.collection import Collection, Metadata
 from smisum.functions.log_det import LogDetSettings
 from smisum.kernels.neighbours import nearest
 from smisum.spec.load import to_plain
@@ -50,7 +50,7 @@ def run_matching(job: Job, progress: Progress = no_progress) -> Matching:
     offers = Collection(
         name="the pairs",
         features=_midpoints(view, pairs),
-        metadata={"first": pairs[:, 0], "second": pairs[:, 1], "quality": qualities},
+        metadata=Metadata({"first": pairs[:, 0], "second": pairs[:, 1], "quality": qualities}),
     )
     determinant = Spec(
         scale="none",

@@ -12,6 +12,7 @@ from smisum.core.tiles import map_rows
 from smisum.data.columns import as_text
 from smisum.data.medium import WordCounts
 from smisum.kernels.kernel import Kernel
+from smisum.kernels.precomputed import DistancesSettings
 from smisum.tasks.job import Job
 from smisum.tasks.results import Metrics
 from smisum.tasks.view import View
@@ -39,6 +40,7 @@ class Scorer:
     def metrics(self, picks: Indices) -> Metrics:
         metrics = steering_metrics(self._job, picks)
         metrics.labels = self._labels(picks)
+        metrics.total_distance = _total_distance(self._job, picks)
         if self.references:
             scores = vrouge(picks, self.references, self._count_words)
             metrics.vrouge, metrics.vrouge_precision = scores
@@ -69,6 +71,16 @@ def steering_metrics(job: Job, picks: Indices) -> Metrics:
     return job.privacy.public_metrics(
         Metrics(query_representation=of_set("query"), private_representation=of_set("private"))
     )
+
+
+def _total_distance(job: Job, picks: Indices) -> float | None:
+    """The cost of k-medoids: the distances to the nearest picks, over the items not barred."""
+    if not isinstance(job.view.settings, DistancesSettings) or not len(picks):
+        return None
+    matrix = job.collection.features
+    nearest = map_rows(lambda span: matrix[span, picks].min(axis=1), len(matrix), len(picks))
+    weights = 1.0 if job.item_weights is None else job.item_weights
+    return float((weights * nearest.astype(np.float64))[~job.privacy.is_barred].sum())
 
 
 def _word_counter(job: Job) -> tuple[WordCounts, list[str]]:

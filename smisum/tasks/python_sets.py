@@ -26,11 +26,6 @@ AnySet = TypeVar("AnySet", bound=Rows)
 _JUDGED_ROWS = 100
 
 
-def has_python_sets(spec: Spec) -> bool:
-    parts = (part for rows in spec.item_sets().values() for part in rows.parts)
-    return any(part.selection is not None and part.selection.data is not None for part in parts)
-
-
 def with_sets_spelled_out(spec: Spec, collection: Collection) -> Spec:
     """The spec with indices, ids or outside items in place of each set from Python."""
     sets = {key: spelled_out(rows, key, collection) for key, rows in spec.item_sets().items()}

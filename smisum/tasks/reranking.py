@@ -11,7 +11,7 @@ from smisum.core.errors import InputError, counted
 from smisum.data.source import Source
 from smisum.functions.mmr import MmrSettings
 from smisum.kernels.features import CosineSettings
-from smisum.solvers.reranking import mmr_order
+from smisum.solvers.greedy_mmr import mmr_order
 from smisum.spec.load import to_plain
 from smisum.spec.normalize import as_budget
 from smisum.spec.schema import Spec

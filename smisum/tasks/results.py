@@ -22,6 +22,7 @@ class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
     vrouge_precision: float | None = None
     query_representation: float | None = None
     private_representation: float | None = None
+    total_distance: float | None = None
     labels: dict[str, int] | None = None
     block_values: list[float] | None = None
 

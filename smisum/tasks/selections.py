@@ -27,7 +27,7 @@ from smisum.tasks.results import Result
 
 # An id such as {3F2504E0-4F89} starts with a brace too.
 _JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
-_READING_KEYS = ("features", "metadata", "model", "columns", "encoding")
+_READING_KEYS = ("features", "metadata", "model", "columns", "encoding", "similarity")
 
 
 MOST_NAMES_TO_SUGGEST = 20_000

@@ -16,11 +16,11 @@ from smisum.core.arrays import Indices, Matrix, as_indices, distinct
 from smisum.core.errors import InputError
 from smisum.data.collection import Collection
 from smisum.data.columns import Roles, as_text, comparable, find_column, folded
+from smisum.data.file_formats import medium_of
 from smisum.data.folders import Files
-from smisum.data.formats import medium_of
 from smisum.data.outside import read_outside, tagged_item
 from smisum.data.source import Source
-from smisum.spec.item_sets import MAY_BE_EMPTY, Ambiguous, Given, Items, Rows
+from smisum.spec.item_sets import MAY_BE_EMPTY, Given, Items, Rows
 from smisum.spec.load import load_spec
 from smisum.tasks.selections import (
     MOST_NAMES_TO_SUGGEST,
@@ -111,11 +111,6 @@ class SetLoader:
 
     def _load(self, rows: Rows, key: str, chained: set[Source] | None) -> LoadedSet:
         """Load a set. `chained` has the results whose given sets came along, if any are to."""
-        if isinstance(rows.selection, Ambiguous):  # A study's spec serves many collections.
-            from smisum.tasks.python_sets import spelled_out
-
-            members = self._load(spelled_out(rows, key, self._collection), key, chained).members
-            return LoadedSet(members)
         if key in MAY_BE_EMPTY and rows.union is None and rows.is_empty:
             return LoadedSet(Members())
         collection, selector = self._collection, rows.used_selectors[0]

@@ -9,7 +9,7 @@ import numpy as np
 from smisum.core import arrays
 from smisum.core.arrays import Array, Floats, Matrix
 from smisum.core.errors import InputError
-from smisum.core.points import Features, Points, Table, Transform
+from smisum.core.points import Features, Points, Records, Transform
 from smisum.core.tiles import map_rows
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns
@@ -172,14 +172,14 @@ class View:
         return [NamedIndicators(items, categories) for items in files]
 
     @cached_property
-    def table(self) -> Table | None:
+    def records(self) -> Records | None:
         """The features as records, if each column means something by itself."""
         collection = self.collection
         is_narrow = collection.features.shape[1] < _FEWEST_COLUMNS_FOR_ANGLES
         is_table = collection.kind == "records" or is_narrow or self.scale in ("standard", "rank")
         if self.is_precomputed or not (is_table and _has_units(collection)):
             return None
-        return Table(Points(collection.features, self._outside_rows), _value_counts(collection))
+        return Records(Points(collection.features, self._outside_rows), _value_counts(collection))
 
     @cached_property
     def similarity(self) -> Similarity:
@@ -196,11 +196,14 @@ class View:
         collection = self.collection
         features = collection.feature_columns if collection.has_header else asked.features
         features = [] if collection.features_are_tags else features
+        text = (collection.feature_columns or [None])[0] if collection.kind == "text" else None
         return asked.replace(
+            kind=collection.kind or asked.kind,
+            text=text,
             id=asked.id or collection.id_column,
             tags=collection.tags_column,
             # The columns of a similarity matrix are items, and some of them may be private.
-            features=None if self.is_precomputed else features,
+            features=None if self.is_precomputed or text else features,
         )
 
     @cached_property

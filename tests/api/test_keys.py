@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import smisum
-from smisum.api.keys import SHORT_KEYS, ComparisonKeys
+from smisum.api.keywords import SHORT_KEYS, ComparisonKeys
 from smisum.spec.load import load_spec
 from smisum.spec.schema import COMPARISON_KEYS, NESTED_KEYS, Spec
 from tests.conftest import ROOT

@@ -36,6 +36,7 @@ def test_facility_location_is_k_medoids(kind):
     assert result.indices == reference.greedy(lambda a: -total(a, exact), range(60), 3)
     ceiling = result.spec["similarity"]["ceiling"]
     assert ceiling * (60 - result.value) == pytest.approx(total(result.indices, exact))
+    assert result.metrics.total_distance == pytest.approx(total(result.indices, exact))
     best = smisum.select(distances, budget=3, similarity="distances", optimizer="local_search")
     least = min(total(picks, exact) for picks in combinations(range(60), 3))
     assert total(best.indices, exact) == pytest.approx(least)

@@ -15,7 +15,7 @@ from smisum.core.tiles import row_spans, run_all
 from smisum.data.cells import DATE, NUMBER, Categories, Dates, Place, is_number, numbers
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles, as_text, find_column, require_column
-from smisum.data.inference import Features, infer_features
+from smisum.data.inference import FeatureColumns, infer_features
 from smisum.data.source import require_memory_to_read
 from smisum.data.tables import Column, Table, are_distinct, as_numpy, from_indices, is_text
 from smisum.data.vectors import read_vectors
@@ -32,7 +32,7 @@ _MOST_LISTED = 30
 class Encoder:
     """Makes a table's features. It encodes each later table as it did the first."""
 
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: FeatureColumns) -> None:
         self.kind, self.columns = features
         self._readers: dict[str, Dates | Categories] = {
             column: Dates() if content == "date" else Categories()
@@ -142,7 +142,7 @@ def columns_note(collection: Collection, table: Table, roles: Roles) -> str:
         used, what = [collection.tags_column or ""], f"the tags in {collection.tags_column}"
     elif collection.feature_names is None:
         what = f"the {'words' if collection.kind == 'text' else 'vectors'} in {used[0]}"
-    elif roles.is_matrix:  # Its columns are items, and some of them may be private.
+    elif roles.matrix:  # Its columns are items, and some of them may be private.
         what = f"{len(used):,} columns as the matrix"
     elif len(used) > _MOST_LISTED:
         what = f"{len(used):,} columns as {collection.kind}, from {used[0]} to {used[-1]}"
