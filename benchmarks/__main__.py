@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import smisum
-from benchmarks import dpp, folders, yardsticks
+from benchmarks import dpp, folders, tables, yardsticks
 from benchmarks.races import Race
 from benchmarks.rerank import Rerank
 from benchmarks.timing import Line
@@ -40,6 +40,9 @@ ROWS: dict[str, Callable[[], Line]] = {
     "certify": yardsticks.certify,
     "bar-10k": partial(yardsticks.bar, "components", 10_000, 100),
     "bar-million": partial(yardsticks.bar, "resampled", 1_000_000, 1000),
+    **{f"csv-{name}": tables.Reading(name) for name in (*tables.SHAPES, "ids", "records")},
+    "herding-million": tables.herding,
+    "shards": tables.shards,
     "batch": folders.batch,
     "embed": folders.embed,
     "embed-again": folders.embed_again,

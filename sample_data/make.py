@@ -81,6 +81,25 @@ def make_clusters(random: np.random.Generator) -> None:
     table.iloc[random.permutation(len(table))].to_csv(HERE / "clusters.csv", index=False)
 
 
+def make_orders(random: np.random.Generator, size: int = 1000) -> None:
+    """Records of every type, with gaps, in which the product sets the price and the weight."""
+    products = {"book": 15, "game": 45, "lamp": 70, "chair": 160, "piano": 3000}
+    product = random.choice([*products], size, p=[0.45, 0.25, 0.18, 0.11, 0.01])
+    price = np.array([*map(products.get, product)]) * random.lognormal(0, 0.3, size)
+    weight = price**1.2 / 60 * random.lognormal(0, 0.2, size)
+    table = {
+        "id": [f"order-{row}" for row in range(size)],
+        "placed": np.datetime64("2025-01-01") + np.sort(random.integers(0, 365, size)),
+        "product": product,
+        "price": price.round(2),
+        "kg": np.where(random.random(size) < 0.08, np.nan, weight.round(2)),
+        "region": random.choice(["north", "south", "east", "west"], size, p=[0.4, 0.3, 0.2, 0.1]),
+        "gift": random.random(size) < 0.15,
+    }
+    pd.DataFrame(table).to_csv(HERE / "orders.csv", index=False)
+
+
 if __name__ == "__main__":
     make_fashion(np.random.default_rng(0))
     make_clusters(np.random.default_rng(0))
+    make_orders(np.random.default_rng(0))

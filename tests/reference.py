@@ -118,13 +118,12 @@ def column_herding(columns, weights):
     for cells in columns:
         if isinstance(cells[0], float):
             steps = {x for x, weight in zip(cells, weights, strict=True) if weight}
-            parts.append((1, np.array([[x <= step for step in steps] for x in cells])))
+            parts.append(np.array([[x <= step for step in steps] for x in cells]))
             cells = np.isnan(cells).tolist()
         phi = np.array([[x == value for value in set(cells)] for x in cells])
         if np.count_nonzero(shares @ phi) > 1:
-            parts.append((np.clip(np.sqrt(shares @ phi).sum() / 2, 1, 4), phi))
-    total = sum(weight for weight, _ in parts)
-    return lambda items: sum(w * herding(phi, weights)(items) for w, phi in parts) / total
+            parts.append(phi)
+    return lambda items: sum(herding(phi, weights)(items) for phi in parts) / len(parts)
 
 
 def information(f, query=None, private=()):

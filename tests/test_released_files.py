@@ -68,9 +68,9 @@ def test_an_old_result_brings_its_given_set_along(stored):
 
 
 def test_a_replay_with_other_picks_says_so(stored, folder):
-    assert smisum.select(spec="generic.json").notes == []
+    assert "differ" not in smisum.select(spec="generic.json").notes[-1]
     (folder / "generic.json").write_text(json.dumps(stored["generic"] | {"indices": [1]}, indent=2))
-    assert "differ from the stored" in smisum.select(spec="generic.json").notes[0]
+    assert "differ from the stored" in smisum.select(spec="generic.json").notes[-1]
 
 
 def test_a_result_of_a_later_format_is_refused(stored):

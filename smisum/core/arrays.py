@@ -76,7 +76,9 @@ def dense(matrix: Matrix) -> Array:
 
 def take_rows(matrix: Matrix, rows: Indexer) -> Matrix:
     """`matrix[rows]`, by the faster route where there is one."""
-    return matrix[rows] if isinstance(rows, slice) or is_sparse(matrix) else matrix.take(rows, 0)
+    # `take` would first copy a whole matrix that does not lie row by row.
+    can_take = not (isinstance(rows, slice) or is_sparse(matrix)) and matrix.flags.c_contiguous
+    return matrix.take(rows, 0) if can_take else matrix[rows]
 
 
 def stored_entries(matrix: Matrix) -> Array:

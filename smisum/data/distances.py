@@ -20,7 +20,7 @@ _STANDARD_ERRORS = 3
 def as_square(collection: Collection) -> Collection:
     """The collection with one row an item, if it is a condensed matrix as `pdist` gives it."""
     matrix = collection.features
-    if is_sparse(matrix) or not _is_vector(matrix) or collection.categories is not None:
+    if is_sparse(matrix) or not _is_vector(matrix):
         return collection
     if (size := _items_of_pairs(matrix.size)) is None:
         raise InputError(

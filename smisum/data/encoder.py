@@ -11,7 +11,7 @@ from pyarrow import compute as pc
 
 from smisum.core.arrays import Array, Floats, Indices, Matrix
 from smisum.core.errors import InputError, listing
-from smisum.core.tiles import row_spans, run_all
+from smisum.core.tiles import run_all
 from smisum.data.cells import DATE, NUMBER, Categories, Dates, Place, is_number, numbers
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles, as_text, find_column, require_column
@@ -27,6 +27,8 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?$"
 _TIME_NAME = re.compile(r"(date|time|stamp)+|taken|created|\bday\b|_at$|\byear\b", re.IGNORECASE)
 _MOST_LISTED = 30
+# What any run keeps for each item, whatever its features.
+_BYTES_A_ROW = 64
 
 
 class Encoder:
@@ -50,7 +52,7 @@ class Encoder:
         """The table's items. `columns` are its names for the feature columns."""
         matrix = self._matrix(table, columns)
         used = set() if self.kind == "text" or self._readers else set(columns)
-        used |= {x for x in columns if is_number(table.type_of(x))}
+        used |= {x for x in columns if is_number(table.type_of(x))} - table.categorical
         others = [column for column in table.names if column not in used]
         has_gaps = self.kind == "records" and matrix.dtype.kind == "f" and np.isnan(matrix.min())
         categories = [getattr(self._readers.get(column), "values", None) for column in self.columns]
@@ -81,11 +83,15 @@ class Encoder:
         if not self._readers and all(map(is_number, {table.type_of(x) for x in columns})):
             return table.matrix(columns)
 
-        def read(pair: tuple[str, str]) -> Floats:
-            ours, theirs = pair
-            return self._readers.get(ours, numbers)(table.column(theirs), Place(table.name, theirs))
+        # Column by column, which is how ranks and histograms read them.
+        matrix = np.empty((len(table), len(columns)), order="F")
 
-        return _side_by_side(run_all(read, [*zip(self.columns, columns, strict=True)]))
+        def fill(at: int) -> None:
+            read = self._readers.get(ours[at], numbers)
+            matrix[:, at] = read(table.column(columns[at]), Place(table.name, columns[at]))
+
+        run_all(fill, range(len(ours := [*self.columns])))
+        return matrix if self.kind == "records" else np.ascontiguousarray(matrix)
 
     def _words(self, texts: Column) -> Matrix:
         from smisum.data.words import Vocabulary
@@ -129,6 +135,7 @@ class _Cells:
 def from_table(table: Table, roles: Roles) -> Collection:
     for column in roles.columns.ignore or ():
         require_column(column, table.names, f"{table.name}: columns.ignore")
+    require_memory_to_read(table.name, _BYTES_A_ROW * len(table))
     if table.lines is not None:
         _refuse_totals(table)
     encoder = Encoder(infer_features(table, roles))
@@ -168,17 +175,6 @@ def times_of(collection: Collection) -> tuple[str, Floats]:
     raise InputError(
         f"order: {collection.name} has no column of dates, nor one called time. Use order: index."
     )
-
-
-def _side_by_side(columns: list[Floats]) -> Floats:
-    matrix = np.empty((len(columns[0]), len(columns)))
-
-    def fill(span: slice) -> None:
-        # Turning a tile while it is in the cache is several times faster than turning the whole.
-        matrix[span] = np.array([column[span] for column in columns]).T
-
-    run_all(fill, row_spans(len(matrix), 4 * len(columns)))
-    return matrix
 
 
 def _holds_names(cells: Column) -> bool:

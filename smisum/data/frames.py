@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute as pc
 
 from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
 from smisum.data.array_files import as_array
 from smisum.data.columns import Roles
-from smisum.data.tables import Column, Table
+from smisum.data.tables import Column, Table, is_text
 
 _FAILURES = pa.ArrowException, OverflowError, ValueError, TypeError
 
@@ -47,7 +48,7 @@ def from_rows(rows: Sequence[Any], name: str) -> Table:
     """A table of records, of texts or of vectors."""
     if rows and all(isinstance(row, str) for row in rows):
         return from_columns({"text": rows}, name)
-    if rows and all(isinstance(row, list) for row in rows):
+    if rows and all(isinstance(row, list | np.ndarray) for row in rows):
         return from_columns({"vector": rows}, name)
     if odd := [at for at, row in enumerate(rows) if not isinstance(row, dict)]:
         raise InputError(f"{name}: row {odd[0]} is not an object. Give one object for each item.")
@@ -71,7 +72,10 @@ def from_mapping(mapping: Mapping[Any, Any], name: str, roles: Roles) -> Table:
     if values and all(isinstance(value, str) for value in values):
         return from_columns({"id": names, "text": values}, name)
     told = {column.casefold() for column in roles.columns.features or ()} | roles.never_features()
-    if told.isdisjoint(map(str.casefold, names)) and all(map(_is_vector, values)):
+    may_be_items = (
+        roles.has_features and len(names) > 1 and told.isdisjoint(map(str.casefold, names))
+    )
+    if may_be_items and all(map(_is_vector, values)):
         return from_columns({"id": names, "vector": values}, name)
     with suppress(TypeError):
         if len({*map(len, values)}) == 1 and not any(isinstance(x, str) for x in values):
@@ -101,7 +105,10 @@ def _from_pandas(frame: Any, name: str) -> Table:
     index = (frame.index.get_level_values(at) for at in range(len(levels)))
     columns = [_column(cells)[0] for cells in (*index, *(cells for _, cells in frame.items()))]
     table = Table.of(pa.Table.from_arrays(columns, [*levels, *names]), name, levels)
-    return replace(table, untyped=frozenset(table.names))
+    # Digits alone were made text on purpose. Other text may be numbers that pandas gave up on.
+    texts = (column for column in table.names if is_text(table.type_of(column)))
+    untyped = {x for x in texts if not pc.all(pc.ascii_is_decimal(table.column(x))).as_py()}
+    return replace(table, untyped=untyped)
 
 
 def from_columns(columns: Mapping[Any, Any], name: str) -> Table:

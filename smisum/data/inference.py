@@ -106,7 +106,9 @@ class _Columns:
     @cached_property
     def numeric(self) -> list[str]:
         """Those of numbers. A few bad cells must not turn a feature into metadata unseen."""
-        written = {x for x, cells in self._texts.items() if cells.are_numbers}
+        written = {
+            x for x, cells in self._texts.items() if cells.are_numbers
+        } - self.table.categorical
         # Where every number is in quotes, the quotes say nothing.
         if (typed := self._typed_numbers) - self._row_numbers:
             written &= self.table.untyped
@@ -143,6 +145,8 @@ class _Columns:
     def _content(self, column: str) -> CellType | None:
         if column in self._typed_numbers:
             return None if column in self._row_numbers else "number"
+        if column in self.table.categorical and column not in self._free_texts:
+            return "category"
         if pa.types.is_temporal(self.table.type_of(column)):
             return "date"
         if (cells := self._texts.get(column)) is None or column in self._free_texts:
@@ -169,7 +173,9 @@ class _Columns:
     @cached_property
     def _typed_numbers(self) -> set[str]:
         table, are_numbers = self.table, {kind: is_number(kind) for kind in set(self.table.types)}
-        found = [column for column in self.names if are_numbers[table.type_of(column)]]
+        found = [
+            x for x in self.names if are_numbers[table.type_of(x)] and x not in table.categorical
+        ]
         if self.is_listed or not found:
             return set(found)
         is_gap = np.asarray(np.isnan(self._first_rows(found)).all(axis=0))

@@ -18,7 +18,7 @@ from smisum.data.source import Content
 
 # In order of preference: commas also occur in decimals, and spaces in anything.
 _DELIMITERS = ("\t", ";", ",", "|", " ")
-_SAMPLED_RECORDS, _SAMPLED_CHARACTERS, _FEWEST_RECORDS = 50, 1 << 16, 5
+_SAMPLED_RECORDS, _SAMPLED_CHARACTERS, _FEWEST_RECORDS = 50, 1 << 14, 5
 _LONGEST_CELL = (1 << 31) - 1
 # The numbers in a row hardly ever rise all the way by chance from this many on.
 _FEWEST_ON_AN_AXIS = 8
@@ -123,7 +123,7 @@ def _choose_delimiter(
 ) -> tuple[str, list[Record]]:
     """The delimiter whose records agree best in width, and those; a comma if none splits any."""
     with data.text() as stream:
-        beginning = stream.read(_SAMPLED_CHARACTERS)
+        beginning = stream.read(16 * _SAMPLED_CHARACTERS)
     present = [x for x in delimiters if x in beginning or x == ","]
     samples = {delimiter: _sample(data, delimiter) for delimiter in present}
 

@@ -45,6 +45,10 @@ def read_collection(
     files = files_of(source)
     stamp = stamp_of(files)
     collection = finished(read_items(source, roles), source, roles, metadata)
+    if collection.tables:
+        import pyarrow
+
+        pyarrow.default_memory_pool().release_unused()  # The search could not use that memory.
     is_read_again = collection.tables or mapped_file(collection.features) is not None
     return replace(collection, stamps=(files, stamp)) if is_read_again else collection
 
@@ -72,17 +76,9 @@ def finished(
     collection = replace(_identified(collection, roles), source=source)
     if metadata is not None:
         collection = _joined(collection, _read_metadata(metadata, roles, collection))
-    for key, column in ("id", roles.columns.id), ("tags", roles.columns.tags):
-        if column is not None and not (key == "id" and collection.files):
-            require_column(column, collection.metadata, f"{collection.name}: columns.{key}")
+    _require_named_columns(collection, roles.columns)
     if roles.columns.features == []:
         collection = replace(collection, features=collection.features[:, :0])
-    elif collection.feature_columns is None:
-        for key in "features", "text", "ignore":
-            if getattr(roles.columns, key):
-                raise InputError(
-                    f"columns.{key}: {collection.name} has no named columns. Remove the key."
-                )
     if not collection.features.shape[1] and collection.tags is not None:
         names = collection.tags.names
         features = collection.tags.matrix(names)
@@ -113,6 +109,17 @@ def may_be_table(source: Source) -> bool:
     if medium_of(source):
         return False
     return not any(format_suffix(path.name) in ARRAY_SUFFIXES for path in files_of(source))
+
+
+def _require_named_columns(collection: Collection, columns: Columns) -> None:
+    for key, column in ("id", columns.id), ("tags", columns.tags):
+        if column is not None and not (key == "id" and collection.files):
+            require_column(column, collection.metadata, f"{collection.name}: columns.{key}")
+    for key in ("features", "text", "ignore") if collection.feature_columns is None else ():
+        if getattr(columns, key):
+            raise InputError(
+                f"columns.{key}: {collection.name} has no named columns. Remove the key."
+            )
 
 
 def _with_features(items: "Table | Collection", roles: Roles) -> Collection:

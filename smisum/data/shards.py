@@ -18,7 +18,7 @@ from smisum.data.columns import Roles
 from smisum.data.embedded import joined
 from smisum.data.file_formats import SUFFIXES, format_suffix, read_file
 from smisum.data.folders import list_files
-from smisum.data.source import Source, natural_key, require_memory_to_read
+from smisum.data.source import Source, require_memory_to_read
 
 if TYPE_CHECKING:
     from smisum.data.tables import Table
@@ -29,8 +29,9 @@ _PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 
 
 def shard_paths(source: Source) -> list[Path]:
-    """The feature files that a source names, with those in its folders."""
-    return [file for path in source.paths for file in (_within(path) if path.is_dir() else [path])]
+    """The feature files that a source names, with those in its folders, each once."""
+    files = (x for path in source.paths for x in (_within(path) if path.is_dir() else [path]))
+    return Source(source.key, several=[*files]).paths
 
 
 def read_shards(source: Source, roles: Roles) -> "Table | Collection":
@@ -75,7 +76,7 @@ def _within(folder: Path) -> list[Path]:
             f"{folder}: it has files of several formats ({listing(sorted(suffixes))}). Name the "
             f"shards with a pattern, such as '{folder.name}/*{min(suffixes)}'."
         )
-    return [folder / x for x in sorted(names, key=natural_key) if format_suffix(x) in suffixes]
+    return [folder / x for x in names if format_suffix(x) in suffixes]
 
 
 def _passed_over(source: Source, shards: Sequence[Path]) -> list[str]:

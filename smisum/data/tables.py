@@ -65,6 +65,8 @@ class Table:
     """The columns that are a saved row index."""
     untyped: Set[str] = frozenset()
     """The columns whose text may spell numbers."""
+    categorical: Set[str] = frozenset()
+    """The columns whose type says that they hold categories."""
     has_header: bool = True
     """False if the names are only positions."""
     lines: Lines | None = None
@@ -107,6 +109,7 @@ class Table:
             parts=parts if is_plain else [_through(part, leaves) for part in parts],
             take=partial(_take, schema, parts),
             is_in_memory=False,
+            categorical={x for x, leaf in zip(names, leaves, strict=True) if leaf.is_categorical},
             indexes=[x for at, x in enumerate(names) if at in unnamed or x in indexes],
         )
 
@@ -294,6 +297,7 @@ class _Leaf(NamedTuple):
     """The position of a stored column, and then of a field in each level within it."""
     is_plain: bool
     """Whether it is stored in that type."""
+    is_categorical: bool = False
 
 
 def _leaves(name: str, kind: pa.DataType, path: tuple[int, ...]) -> list[_Leaf]:
@@ -305,7 +309,7 @@ def _leaves(name: str, kind: pa.DataType, path: tuple[int, ...]) -> list[_Leaf]:
         plain = pa.large_string()
     elif isinstance(plain, pa.BaseExtensionType) and plain.extension_name != "arrow.uuid":
         plain = plain.storage_type
-    return [_Leaf(name, plain, path, plain is kind)]
+    return [_Leaf(name, plain, path, plain is kind, pa.types.is_dictionary(kind))]
 
 
 def _through(part: Part, leaves: Sequence[_Leaf]) -> Part:

@@ -17,7 +17,7 @@ from smisum.functions.mixture import Mixture
 if TYPE_CHECKING:
     from smisum.kernels.mean_maps import MeanMap
 
-_TABLE_MARGINALS = 0.85
+_TABLE_MARGINALS = 0.9
 _FEWEST_ROWS, _ROWS_PER_PICK = 30_000, 16
 _MOST_KEPT_CELLS = 1 << 25
 _CELLS_PER_ITEM = 256

@@ -17,7 +17,6 @@ from smisum.kernels.walk import rough_nearest
 
 _QUANTILES = 256
 _MOST_VALUES = 2048
-_HEAVIEST = 4
 _LANDMARKS = 1024
 _ROUNDING = 1e-12
 
@@ -111,7 +110,7 @@ class Landmarks:
 
 
 class Histograms:
-    """The columns' own distributions, which share ‖φ − μ‖² by their weights.
+    """The columns' own distributions, which have equal shares of ‖φ − μ‖².
 
     A number has an indicator of being at most each of its column's quantiles, as in the
     Cramér-von Mises statistic. A category has one for each value, and so do a number's gaps.
@@ -124,7 +123,8 @@ class Histograms:
         shares = _shares(weights[counted])
 
         def histograms(at: int) -> list[_Histogram]:
-            column, count = rows[:, at].take(counted), counts[at]
+            column, count = rows[:, at], counts[at]
+            column = column if len(counted) == len(column) else column[counted]
             if count is None:
                 return _of_numbers(at, column, shares)
             return [_of_values(at, column, shares, count)]
@@ -137,7 +137,7 @@ class Histograms:
         self._is_ordered = np.repeat([part.is_ordered for part in parts], sizes).astype(bool)
         spreads = [part.squares() for part in parts]
         means = [x @ part.shares for x, part in zip(spreads, parts, strict=True)]
-        self._scales = np.repeat(_shares(np.array([x.weight for x in parts])) / means, sizes)
+        self._scales = np.repeat(_shares(np.ones(len(parts))) / means, sizes)
         self._squares = self._scales * np.concatenate([[], *spreads])
 
     def codes(self, items: Indices) -> Indices:
@@ -174,13 +174,6 @@ class _Histogram(NamedTuple):
     shares: Floats
     is_ordered: bool
 
-    @property
-    def weight(self) -> float:
-        """1, or more for a category with many values, whose gap in a random sample is larger."""
-        return (
-            1 if self.is_ordered else float(np.clip(np.sqrt(self.shares).sum() / 2, 1, _HEAVIEST))
-        )
-
     def bins(self, cells: Floats) -> Indices:
         return self.edges.searchsorted(cells)
 
@@ -195,8 +188,8 @@ class _Histogram(NamedTuple):
 def _of_numbers(at: int, column: Floats, shares: Floats) -> list[_Histogram]:
     """The histogram of a column's numbers, and that of its gaps."""
     is_known = ~np.isnan(column)
-    gaps = np.array([shares[is_known].sum(), shares[~is_known].sum()])
-    if not len(known := column[is_known]):
+    gaps = np.array([shares @ is_known, shares @ ~is_known])
+    if not len(known := column[is_known] if gaps[1] else column):
         return []
     if np.ptp(shares):
         order = np.argsort(known)

@@ -14,7 +14,7 @@ import numpy as np
 from smisum.core.arrays import Array, Floats, Indices, Matrix, Randomness, Singles, dense
 from smisum.core.device import require_memory
 from smisum.core.points import Points
-from smisum.core.tiles import run_all
+from smisum.core.tiles import row_spans, run_all
 
 _RANK_VARIANCE = 1 / 12
 _VALUE_LENGTH = np.sqrt(1 / 8)
@@ -53,14 +53,19 @@ class RecordScale:
         numbers = np.flatnonzero([count is None for count in counts])
         with_gaps = numbers[[np.isnan(columns[at]).any() for at in numbers]]
         axes = {at: self._categories[at].axes for at in sorted(self._categories)}
-        self._placed, self._expansion = columns.T.copy(), _Expansion(numbers, with_gaps, axes)
+        self._placed = np.empty((size, width), np.float32)
+        self._expansion = _Expansion(numbers, with_gaps, axes)
+        # Turning a tile while it is in the cache is several times faster than turning the whole.
+        run_all(
+            lambda at: np.copyto(self._placed[at], columns[:, at].T), row_spans(size, 8 * width)
+        )
 
     def points(self, outside: Matrix | None) -> Points:
         placed = None if outside is None else self._placed_outside(dense(outside))
         return Points(self._placed, placed, self._expansion)
 
     def _column(self, at: int) -> Floats:
-        return np.array(self._features[:, at], dtype=np.float64)
+        return np.ascontiguousarray(self._features[:, at], dtype=np.float64)
 
     def _placed_outside(self, rows: Array) -> Singles:
         def placed(at: int) -> Array:
@@ -73,20 +78,23 @@ class RecordScale:
 
 def _ranks(column: Floats, others: Floats | None) -> Floats:
     """The mid-ranks of a column's numbers, or of others among them. A gap stays NaN."""
-    rows = np.flatnonzero(~np.isnan(column))
+    order = _order(column)
+    order = order[: len(column) - np.count_nonzero(np.isnan(column))]
     ranks = np.full(len(column if others is None else others), np.nan)
-    if not len(rows):
+    if not len(ordered := column[order]):
         return ranks
-    if others is None:
-        rows = rows[np.argsort(column[rows])]
-    ordered = column[rows] if others is None else np.sort(column[rows])
     edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    middles = (edges[:-1] + edges[1:]) / (2 * len(rows)) - 0.5
+    middles = (edges[:-1] + edges[1:]) / (2 * len(order)) - 0.5
     if others is not None:
         # Between the collection's own, so that a rounded number stays close to its original.
         return np.where(np.isnan(others), np.nan, np.interp(others, ordered[edges[:-1]], middles))
-    ranks[rows] = np.repeat(middles, np.diff(edges))
+    ranks[order] = np.repeat(middles, np.diff(edges))
     return ranks
+
+
+def _order(column: Floats) -> Indices:
+    """The order of the numbers, and then the gaps. NumPy sorts far more slowly if it sees NaN."""
+    return np.argsort(np.fmin(column, np.inf))
 
 
 def _standardized(column: Floats, others: Floats | None) -> Floats:

@@ -6,13 +6,14 @@ again. On real data this skips most of the kernel after the first few picks.
 
 import numpy as np
 
-from smisum.core.arrays import Indexer, Indices, Matrix, Singles, expand, is_sparse, take_rows
+from smisum.core.arrays import Indexer, Indices, Matrix, Singles, expand, is_sparse
 from smisum.core.device import Device, memory_limit
-from smisum.core.tiles import spans
+from smisum.core.tiles import map_rows, spans
 
 _MOST_BLOCKS = 128
 _UNSORTED_BLOCK = 1024
 _DIRECTION_SAMPLE = 128
+_MOVED_COLUMNS = 64
 # Writing a cell to fresh memory costs about as much as computing one from 128 features.
 _DEAR_PAIR = 256
 _PASSES_BEFORE_STORING = 2.5
@@ -23,7 +24,7 @@ class Tiling:
     """The collection cut into blocks, with what passes over the kernel have shown of each."""
 
     def __init__(self, size: int, coordinates: Matrix | None, device: Device) -> None:
-        """Cut the items into blocks by their dense coordinates, or else in their own order."""
+        """Cut the items into blocks by their dense coordinates, which it reorders, or in order."""
         self.blocks: list[Indexer]
         if coordinates is None or is_sparse(coordinates):
             self.blocks = [*spans(size, max(_UNSORTED_BLOCK, size // _MOST_BLOCKS))]
@@ -59,7 +60,10 @@ class Tiling:
 
     def _keep(self, coordinates: Matrix, device: Device) -> None:
         """Keep the rows block by block, so that a block needs no gathering."""
-        self._coordinates, self._device = device.put(take_rows(coordinates, self.order)), device
+        if not is_sparse(coordinates):  # In place, since a copy would set the peak of memory.
+            for columns in spans(coordinates.shape[1], _MOVED_COLUMNS):
+                coordinates[:, columns] = coordinates[self.order, columns]
+        self._coordinates, self._device = device.put(coordinates), device
         self._places, ends = np.argsort(self.order), self.sizes.cumsum().tolist()
         # The tiling's own index arrays are known by identity, which costs nothing to check.
         runs = map(slice, [0, *ends], ends)
@@ -77,7 +81,8 @@ def _bisect(coordinates: Singles, items: Indices, count: int) -> list[Indices]:
     for _ in range(4):
         direction = sample.T @ (sample @ direction)
         direction /= np.linalg.norm(direction) or 1
-    ordered = items[np.argsort(coordinates[items] @ direction)]
+    places = map_rows(lambda span: coordinates[items[span]] @ direction, len(items), len(direction))
+    ordered = items[np.argsort(places)]
     left = count // 2
     cut = len(items) * left // count
     return _bisect(coordinates, ordered[:cut], left) + _bisect(

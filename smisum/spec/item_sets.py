@@ -126,6 +126,8 @@ def set_keys(value: Any, known: Container[str], key: str, folder: Path) -> Any:
     if entries is None:  # `argwhere` gives row numbers as a column.
         is_column = _holds_integers(value) and value.shape[1:] == (1,)
         return {"selection": Ambiguous(key, data=value)} if is_column else value
+    if takes_outside and all(_is_record(entry, known) for entry in entries):
+        return {"features": value}
     if isinstance(value, tuple) and len(value) == 1 and _holds_integers(value[0]):
         return set_keys(value[0], known, key, folder)  # And `where` gives them in a tuple.
     return _listed_keys(value, entries, key, folder, takes_outside)
@@ -178,6 +180,10 @@ def is_fractional(entries: Sequence[Any]) -> bool:
 
 def _holds_integers(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+
+
+def _is_record(value: Any, known: Container[str]) -> bool:
+    return isinstance(value, dict) and sum(key not in known for key in value) > 1
 
 
 def _is_vector(value: Any) -> bool:

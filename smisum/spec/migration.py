@@ -33,7 +33,7 @@ def _from_format_1(spec: dict[str, Any]) -> dict[str, Any]:
             spec[key] = {name: x for name, x in spec[key].items() if name != "digest"} | filled
     if "diversity" in spec:  # Every selecting mode records that.
         spec.setdefault("quality", "none")
-    return dict(_with_embeddings(spec | {"columns": spec.get("columns", {})}))
+    return dict(_with_embeddings({"columns": {}, "order": "gain"} | spec))
 
 
 def _with_embeddings(value: Any) -> Any:

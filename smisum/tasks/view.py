@@ -196,7 +196,7 @@ class View:
         collection = self.collection
         features = collection.feature_columns if collection.has_header else asked.features
         features = [] if collection.features_are_tags else features
-        text = (collection.feature_columns or [None])[0] if collection.kind == "text" else None
+        text = (collection.feature_columns or [])[0] if collection.kind == "text" else None
         return asked.replace(
             kind=collection.kind or asked.kind,
             text=text,
@@ -253,11 +253,6 @@ def _require_plain_square(
 ) -> None:
     from smisum.data.distances import refuse_distances, require_distances
 
-    if collection.categories is not None:
-        raise InputError(
-            f"similarity: {settings.name} needs a matrix of numbers, and {collection.name} has "
-            "categories or gaps. Fill it in, or remove the key."
-        )
     check = require_distances if isinstance(settings, DistancesSettings) else refuse_distances
     check(collection)
     rows, columns = collection.features.shape

@@ -87,4 +87,4 @@ def test_its_arguments_reach_the_spec_through_clone_and_a_pipeline():
 def test_the_module_is_an_attribute_and_names_its_extra():
     script = "import sys, smisum; sys.modules['sklearn'] = None; smisum.sklearn"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'smisum[sklearn]'" in done.stderr
+    assert "`sklearn` extra" in done.stderr

@@ -54,7 +54,9 @@ def zip_bomb():
 
 
 def parquet_bomb():
-    parquet.write_table(pa.table({"x": pa.nulls(70_000_000)}), "a.parquet")
+    parquet.write_table(
+        pa.table({"x": pa.repeat(pa.scalar(1, pa.int8()), 70_000_000)}), "a.parquet"
+    )
     return "select", "a.parquet", "-k", 2
 
 

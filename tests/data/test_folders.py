@@ -75,33 +75,33 @@ def test_a_folder_without_images_says_what_it_holds(folder):
 @pytest.mark.parametrize(
     ("names", "ids"),
     [
-        (["b", "a"], B + A),
-        (["b/deep", A[1]], [*B, A[1]]),
-        ([A[1], "a", "a", "."], [A[1], A[0], *B]),
+        (["b", "a"], A + B),
+        (["b/deep", A[1]], [A[1], *B]),
+        ([A[1], "a", "a", "."], A + B),
         (["b/deep/../../a", "b"], A + B),
     ],
 )
-def test_ids_are_paths_in_the_common_folder_in_the_order_given(trip, names, ids):
+def test_ids_are_paths_in_the_common_folder_in_natural_order(trip, names, ids):
     collection, whole = embedded(trip, *names), smisum.embed(trip)
     assert (collection.files.root, collection.ids) == (trip, ids)
     assert np.array_equal(collection.features, whole.features[[*map(whole.ids.index, ids)]])
 
 
 def test_the_common_folder_is_the_deepest(trip):
-    assert embedded(trip, *B[::-1]).ids == ["scene-03.png", "scene-02.png"]
+    assert embedded(trip, *B[::-1]).ids == ["scene-02.png", "scene-03.png"]
 
 
 def test_a_file_behind_a_link_counts_once_and_stays_private(trip, folder):
-    (trip / "best").symlink_to(trip / "a")
-    collection = embedded(trip, "best", "a", "b")
-    assert collection.ids == ["best/scene-00.png", "best/scene-01.png", *B]
+    (trip / "0-best").symlink_to(trip / "a")
+    collection = embedded(trip, "0-best", "a", "b")
+    assert collection.ids == ["0-best/scene-00.png", "0-best/scene-01.png", *B]
     (folder / "all.npz").write_bytes(as_feature_file(collection, folder / "all.npz"))
     private = {"where": {"folder": "a"}}
     assert sorted(smisum.select("all.npz", budget=4, private=private).ids) == B
 
 
 def test_several_paths_are_copied_in_their_subfolders(trip, folder):
-    embedded(trip, B[0], "a").medium.export({folder / "picks": [0, 2]})
+    embedded(trip, B[0], "a").medium.export({folder / "picks": [1, 2]})
     copies = sorted(Path("picks").rglob("*.png"))
     assert copies == [Path("picks", A[1]), Path("picks", B[0])]
 
@@ -154,17 +154,17 @@ def test_joined_feature_files_are_their_folders_embedded_together(trip, gone):
     renamed = profile.replace("sRGB".encode("utf-16-be"), "Mine".encode("utf-16-be"))
     scene(0).save(trip / A[0], icc_profile=renamed)
     (trip / "b/cut.jpg").touch()
-    expected, read = embedded(trip, "b", "a"), feature_files(trip, "b", "a", "b/deep")
-    stamps = [stamp(trip / name) for name in B + A]
+    expected, read = embedded(trip, "b", "a"), feature_files(trip, "a", "b", "b/deep")
+    stamps = [stamp(trip / name) for name in A + B]
     if gone:
         shutil.rmtree(trip / gone)
     both = joined(read(), "both")
-    assert (both.ids, both.skipped.ids, both.files.stamps) == (B + A, ["b/cut.jpg"], stamps)
+    assert (both.ids, both.skipped.ids, both.files.stamps) == (A + B, ["b/cut.jpg"], stamps)
     assert (both.files.root, both.provenance) == (
         None if gone == "." else trip,
         expected.provenance,
     )
-    assert both.metadata["folder"].tolist() == ["b/deep", "b/deep", "a", "a"]
+    assert both.metadata["folder"].tolist() == ["a", "a", "b/deep", "b/deep"]
     assert np.array_equal(both.features, expected.features)
     for name in "thumbnails", "unmanaged":
         assert np.array_equal(both.medium.saved()[name], expected.medium.saved()[name])

@@ -32,7 +32,7 @@ def test_a_table_gives_the_result_of_its_file(folder, kind, frame):
     frame.to_parquet("all.parquet")
     frame[:3].to_parquet("query.parquet")
     expected = smisum.select("all.parquet", budget=5, query="query.parquet")
-    result = smisum.select(KINDS[kind](frame), budget=5, query=KINDS[kind](frame[:3]))
+    result = smisum.select(KINDS[kind](frame), budget=5, query={"features": KINDS[kind](frame[:3])})
     assert (result.ids, result.notes) == (expected.ids, expected.notes)
     assert result.gains == pytest.approx(expected.gains)
 
@@ -86,3 +86,16 @@ def test_tensors_are_collections_and_outside_items():
 def test_a_stray_word_among_numbers_is_an_error():
     with pytest.raises(InputError, match="row 2, column 'x' is 'oops'"):
         smisum.select([{"x": 1.5, "y": 1}, {"x": 2, "y": 3}, {"x": "oops", "y": 1}], budget=1)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "Polars", "Arrow", "records", "datasets"])
+def test_a_table_by_itself_is_a_set_of_outside_items(kind):
+    assert smisum.select(PEOPLE, budget=1, query=KINDS[kind](PEOPLE[7:8])).indices == [7]
+
+
+def test_a_categorical_column_and_digits_as_text_are_categories():
+    frame = PEOPLE[["income"]].assign(shop=pd.Categorical([3, 1, 2] * 20), zip=["07", "5"] * 30)
+    result = smisum.select(
+        frame, budget=6, function={"name": "set_cover", "weights": {"shop=3": 9, "zip=07": 5}}
+    )
+    assert result.value == 1 + 9 + 2 + 5 + 1

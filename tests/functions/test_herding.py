@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 
 import smisum
 from tests import reference
-from tests.records import as_collection, columns_of, people, select
+from tests.records import as_records, columns_of, people, select
 
 TABLE = people(2000)
-RECORDS = as_collection(TABLE, kind=TABLE["job"].to_numpy(), score=np.arange(2000.0))
+RECORDS = as_records(TABLE, kind=TABLE["job"].to_numpy(), score=np.arange(2000.0))
 RANDOM_SAMPLES = [np.random.default_rng(seed).choice(2000, 100, False) for seed in range(20)]
 
 
@@ -48,7 +48,7 @@ def herd(**keys):
 def test_each_pick_is_greedy_for_the_formula(keys, private):
     table, weights = people(30), np.linspace(1, 3, 30)
     hidden = {"private": {"indices": private, "lookalikes": "allow"}} if private else {}
-    collection = as_collection(table, weight=weights)
+    collection = as_records(table, weight=weights)
     result = select(collection, budget=6, function="herding", **keys, **hidden)
 
     weights = weights if "item_weight" in keys else np.ones(30)
@@ -59,7 +59,7 @@ def test_each_pick_is_greedy_for_the_formula(keys, private):
     )
     columns = reference.column_herding(columns_of(table), weights)
     given = [3, 4] if "given" in keys else []
-    f = reference.information(lambda a: 0.85 * columns(a) + 0.15 * near(a), None, given)
+    f = reference.information(lambda a: 0.9 * columns(a) + 0.1 * near(a), None, given)
     assert result.indices == reference.greedy(f, set(range(30)) - {*private, *given}, 6)
     assert result.value == pytest.approx(f(result.indices))
 
@@ -128,7 +128,7 @@ def test_quality_tips_the_picks():
 def test_batches_go_on_where_their_sample_runs_out():
     rare = np.where(np.arange(2000) % 400, 0, np.arange(2000) + 1)
     result = select(
-        as_collection(TABLE, group=rare),
+        as_records(TABLE, group=rare),
         budget=8,
         function="herding",
         groups={"column": "group", "max": 1},

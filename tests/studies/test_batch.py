@@ -31,7 +31,7 @@ def summary():
 def test_each_result_is_selects_and_a_bad_collection_stops_nothing(cli, folder):
     save("a.npy", "=b.npy")
     save_scenes(folder / "trip", range(5))
-    Path("bad.csv").write_text("x,y\n1,2\n3,\n")
+    Path("bad.csv").write_text("x,y\n1,2\n3,4\n5,six\n")
     for name, picks in {"a": [0, 1], "=b": [2], "trip": [3], "bad": [0]}.items():
         Path(f"{name}.json").write_text(json.dumps([picks]))
     Path("spec.yaml").write_text("budget: 2\nreferences: {summaries: {name}.json}")
@@ -51,7 +51,7 @@ def test_each_result_is_selects_and_a_bad_collection_stops_nothing(cli, folder):
     assert (done.stdout, "3 made, 0 unchanged, 2 failed" in done.stderr) == ("", True)
     rows = summary()
     assert [*rows] == ["a", "bad", "'=b", "trip", "gone"]
-    assert "row 1, column 'y'" in rows["bad"]["error"]
+    assert "row 2, column 'y'" in rows["bad"]["error"]
     for name, features in {"a": "a.npy", "trip": "trip"}.items():
         alone = smisum.select(features, budget=2, references=f"{name}.json")
         assert json.loads(Path(f"out/{name}.json").read_text()) == json.loads(alone.to_json())

@@ -10,8 +10,6 @@ from scipy.spatial.distance import cdist, pdist
 import smisum
 from smisum.data.collection import Collection
 from smisum.data.distances import as_square
-from smisum.reports.formats import check_rows_format
-from smisum.spec.load import load_spec
 from tests import reference
 
 RANDOM = np.random.default_rng(5)
@@ -106,9 +104,6 @@ def test_a_private_item_is_as_safe_as_among_similarities():
     keys = {"similarity": "distances", "private": {"indices": [0], "lookalikes": "allow"}}
     result = smisum.select(cdist(points, points), budget=61, **keys)
     assert sorted(result.indices) == [*range(1, 60)]
-    table = Collection(name="d", features=DISTANCES, lines=str)
-    with pytest.raises(smisum.InputError, match="private items' columns"):
-        check_rows_format(load_spec(keys), table)
 
 
 def test_look_alikes_are_found_by_distance():

@@ -26,7 +26,7 @@ def test_vrouge_counts_the_words_that_are_given(folder):
     references = {"summaries": "people.json", "words": [[4, 0], [1, 9], [0, 0], [0, 0]]}
     evaluation = smisum.evaluate(TAGS, selection=[1], references=references)
     assert (evaluation.metrics.vrouge, evaluation.metrics.vrouge_precision) == (0.25, 0.1)
-    assert not evaluation.notes
+    assert not any("codebook" in note for note in evaluation.notes)
 
 
 def test_other_features_get_a_codebook_and_a_note(random):

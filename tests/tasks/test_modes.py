@@ -120,7 +120,7 @@ def test_tags_are_the_features_and_a_tag_query_is_one_outside_item():
     assert result.spec["function"]["name"] == "concave_over_modular"
     assert result.ids[0] == "e"
     assert result.gains[0] == pytest.approx(2 * (2 - np.sqrt(2)))
-    assert "no item has 'unseen'" in result.notes[0]
+    assert "no item has 'unseen'" in result.notes[1]
 
 
 def test_tag_weights_go_by_name():

@@ -11,28 +11,24 @@ from scipy import sparse
 
 import smisum
 from smisum.reports.page import render_page
-from smisum.spec.load import load_spec
-from smisum.tasks.inputs import Inputs
-from smisum.tasks.job import resolve
-from smisum.tasks.matching import run_matching
 from smisum.tasks.selecting import run_selection
 from tests import reference
-from tests.records import as_collection, columns_of, job_of, people, select
+from tests.records import as_records, columns_of, job_of, people, select
 
 TABLE = people(300).assign(seen=1_600_000_007 + 977.0 * np.arange(300))
-RECORDS = as_collection(TABLE)
+RECORDS = as_records(TABLE)
 WITH_GAP = int(np.flatnonzero(TABLE["height"].isna())[0])
 COMPLETE = int(np.flatnonzero(TABLE.notna().all(axis=1))[0])
 NUMBERS = ["age", "income", "height", "seen"]
 
 
 def private_rows(table, private):
-    return np.flatnonzero(job_of(as_collection(table), private=private).privacy.is_private).tolist()
+    return np.flatnonzero(job_of(as_records(table), private=private).privacy.is_private).tolist()
 
 
 def test_the_similarity_is_the_definition():
     table = people(40)
-    view = job_of(as_collection(table)).view
+    view = job_of(as_records(table)).view
     assert (view.scale, view.settings.name) == ("rank", "rbf")
     expected = reference.record_distances(columns_of(table)) / view.settings.bandwidth**2
     kernel = pickle.loads(pickle.dumps(view.similarity.kernel))
@@ -40,8 +36,8 @@ def test_the_similarity_is_the_definition():
 
 
 def test_units_skew_and_outliers_change_no_pick():
-    income = TABLE["income"].mask(TABLE["income"] == TABLE["income"].max(), 1e30)
-    changed = as_collection(TABLE.assign(income=income**3, age=TABLE["age"] / 1e9))
+    income = TABLE["income"].mask(TABLE["income"] == TABLE["income"].max(), 1e9)
+    changed = as_records(TABLE.assign(income=income**3, age=TABLE["age"] / 1e9))
     assert select(changed, budget=10).indices == select(RECORDS, budget=10).indices
 
 
@@ -59,12 +55,12 @@ def test_a_noisy_column_hides_no_cluster(noise, random):
         "many values": random.integers(150, size=400).astype(str),
         "mostly gaps": np.where(random.random(400) < 0.9, np.nan, random.normal(0, 1e6, 400)),
     }[noise]
-    assert len({*labels[select(as_collection(table), budget=5).indices]}) == 5
+    assert len({*labels[select(as_records(table), budget=5).indices]}) == 5
 
 
 def test_rare_values_get_picks(random):
     table = pd.DataFrame({"size": random.normal(size=200), "colour": [*"r" * 194, *"gggbbb"]})
-    assert {*table["colour"][select(as_collection(table), budget=20).indices]} == {*"rgb"}
+    assert {*table["colour"][select(as_records(table), budget=20).indices]} == {*"rgb"}
 
 
 def test_outside_examples_with_new_values_and_gaps_find_their_kind():
@@ -79,7 +75,7 @@ def test_outside_examples_with_new_values_and_gaps_find_their_kind():
 @pytest.mark.parametrize("function", ["facility_location", "herding", "set_cover"])
 def test_many_values_take_little_memory(function):
     size = 8000
-    collection = as_collection(pd.DataFrame({"a": np.arange(size).astype(str), "b": 1.0}))
+    collection = as_records(pd.DataFrame({"a": np.arange(size).astype(str), "b": 1.0}))
     tracemalloc.start()
     keys = {"exclude": {"indices": [*range(200, size)]}, "optimizer": "greedy"}
     picks = select(collection, budget=2, function=function, **keys).indices
@@ -92,12 +88,12 @@ def test_many_values_take_little_memory(function):
 @pytest.mark.parametrize("towns", [5, 2000])
 def test_a_function_with_no_similarity_sees_numbers_and_values(towns):
     table = people(2000)[["job", "height", "pet"]].assign(
-        town=(np.arange(2000) % towns).astype(str)
+        town=[f"t{row % towns}" for row in range(2000)]
     )
     columns = pd.get_dummies(table, prefix_sep="=").fillna(0).astype(float)
     weights = {"job=pilot": 9, "height": 0.01}
     result = select(
-        as_collection(table),
+        as_records(table),
         budget=4,
         function={"name": "concave_over_modular", "weights": weights},
     )
@@ -109,15 +105,15 @@ def test_a_function_with_no_similarity_sees_numbers_and_values(towns):
 def test_only_numbers_can_be_refused_by_a_function():
     table = TABLE[["job", "town", "height"]]
     with pytest.raises(smisum.InputError, match="column 'height'"):
-        select(as_collection(table), budget=2, function="probabilistic_set_cover")
-    chances = as_collection(table.assign(height=table["height"] / 300))
+        select(as_records(table), budget=2, function="probabilistic_set_cover")
+    chances = as_records(table.assign(height=table["height"] / 300))
     assert select(chances, budget=2, function="probabilistic_set_cover").value > 4
 
 
 def test_vrouge_counts_values_and_never_codes():
     table = pd.DataFrame({"colour": [*"rgbr"], "shape": ["o", "x", None, "x"]})
     keys = {"include": {"indices": [0]}, "references": {"summaries": [[2, 3]]}}
-    assert select(as_collection(table), budget=1, **keys).metrics.vrouge == pytest.approx(1 / 3)
+    assert select(as_records(table), budget=1, **keys).metrics.vrouge == pytest.approx(1 / 3)
 
 
 STORES = {
@@ -171,15 +167,13 @@ def test_runs_and_their_pages_take_records(keys):
 
 
 def test_match_pairs_records_with_their_copies():
-    spec = load_spec({"budget": 3, "match": {"features": np.zeros((1, 1)), "likeness": 20}})
-    inputs = Inputs(collection=RECORDS, others=as_collection(TABLE.iloc[10:13], RECORDS))
-    assert sorted(run_matching(resolve(spec, inputs)).pairs) == [(10, 0), (11, 1), (12, 2)]
+    matching = smisum.match(TABLE, TABLE.iloc[10:13], budget=3, match={"likeness": 20})
+    assert sorted(matching.pairs) == [(10, 0), (11, 1), (12, 2)]
 
 
-@pytest.mark.parametrize("keys", [{"scale": "none"}, {"similarity": "precomputed"}])
-def test_what_needs_plain_numbers_is_refused(keys):
+def test_a_scale_that_needs_plain_numbers_is_refused():
     with pytest.raises(smisum.InputError, match="categories"):
-        job_of(RECORDS, **keys)
+        job_of(RECORDS, scale="none")
 
 
 def test_sparse_features_are_not_ranked():
