@@ -45,10 +45,10 @@ def read_collection(
     files = files_of(source)
     stamp = stamp_of(files)
     collection = finished(read_items(source, roles), source, roles, metadata)
-    if collection.tables:
+    if collection.tables and collection.lines is None:
         import pyarrow
 
-        pyarrow.default_memory_pool().release_unused()  # The search could not use that memory.
+        pyarrow.default_memory_pool().release_unused()  # What the batches took.
     is_read_again = collection.tables or mapped_file(collection.features) is not None
     return replace(collection, stamps=(files, stamp)) if is_read_again else collection
 

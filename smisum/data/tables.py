@@ -268,7 +268,9 @@ def are_distinct(cells: Column) -> bool:
         return False
     if is_text(cells.type):
         # Sorting hashes takes a fifth of the time of Arrow's hash table. The empty text's is 0.
-        keys = np.sort(np.concatenate([[np.uint64(0)], *run_all(_hashes, cells.chunks)]))
+        keys = np.sort(
+            np.concatenate([[np.uint64(0)], *run_all(_hashes, [*filter(len, cells.chunks)])])
+        )
         return bool((keys[1:] != keys[:-1]).all())
     return len(pc.unique(cells)) == len(cells)
 
@@ -334,7 +336,7 @@ def _through(part: Part, leaves: Sequence[_Leaf]) -> Part:
 
 
 def _hashes(texts: Column) -> Array:
-    _, offsets, data = texts.cast(pa.large_string()).buffers()
+    _, offsets, data = (texts := texts.cast(pa.large_string())).buffers()
     edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
     padded = np.concatenate(
         [np.frombuffer(data, np.uint8)[edges[0] : edges[-1]], np.zeros(8, "u1")]
