@@ -12,10 +12,9 @@ from pyarrow import compute as pc
 
 from smisum.core.arrays import Floats, Indices
 from smisum.core.errors import InputError
-from smisum.data.columns import comparable, folded
-from smisum.data.tables import Column, as_numpy, is_text
+from smisum.data.arrow import Column, as_numpy, is_number, is_text
+from smisum.data.columns import GAPS, comparable, folded
 
-GAPS = ("", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", "\\n")
 NUMERIC_GAPS = (*GAPS, "none", "-", "--", "–", "—", "?", ".")  # noqa: RUF001
 """Among numbers and dates, these are gaps too."""
 
@@ -53,12 +52,6 @@ class Place(NamedTuple):
             f"is {cells[row].as_py()!r}, not {wanted}. Mend the cell, or name the column in "
             "columns.ignore",
         )
-
-
-def is_number(kind: pa.DataType) -> bool:
-    """Whether a type is that of numbers or booleans."""
-    tests = pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal
-    return any(test(kind) for test in tests)
 
 
 def numbers(cells: Column, place: Place) -> Floats:

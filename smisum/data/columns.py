@@ -14,6 +14,8 @@ from smisum.core.errors import InputError, suggest
 from smisum.core.settings import Settings
 
 LABEL_NAMES = ("label", "class", "target", "labels")
+GAPS = ("", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", "\\n")
+"""What stands for a missing value, in lower case."""
 _TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+$")
 _MOST_DENSE_CELLS = 1 << 22
 _QUOTED = "'[^']*'|\"[^\"]*\""

@@ -12,12 +12,13 @@ from pyarrow import compute as pc
 from smisum.core.arrays import Array, Floats, Indices, Matrix
 from smisum.core.errors import InputError, listing
 from smisum.core.tiles import run_all
-from smisum.data.cells import DATE, NUMBER, Categories, Dates, Place, is_number, numbers
+from smisum.data.arrow import Column, are_distinct, as_numpy, from_indices, is_number, is_text
+from smisum.data.cells import DATE, NUMBER, Categories, Dates, Place, numbers
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles, as_text, find_column, require_column
 from smisum.data.inference import FeatureColumns, infer_features
 from smisum.data.source import require_memory_to_read
-from smisum.data.tables import Column, Table, are_distinct, as_numpy, from_indices, is_text
+from smisum.data.tables import Table
 from smisum.data.vectors import read_vectors
 
 if TYPE_CHECKING:

@@ -14,8 +14,9 @@ from pyarrow import compute as pc
 from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
 from smisum.data.array_files import as_array
+from smisum.data.arrow import Column, is_text
 from smisum.data.columns import Roles
-from smisum.data.tables import Column, Table, is_text
+from smisum.data.tables import Table
 
 _FAILURES = pa.ArrowException, OverflowError, ValueError, TypeError
 

@@ -12,9 +12,10 @@ from pyarrow import compute as pc
 
 from smisum.core.arrays import Array
 from smisum.core.errors import InputError, listing
-from smisum.data.cells import DATE, GAPS, NUMBER, NUMERIC_GAPS, is_number
+from smisum.data.arrow import as_numpy, is_number, is_text
+from smisum.data.cells import DATE, NUMBER, NUMERIC_GAPS
 from smisum.data.columns import Kind, Roles, find_column, require_column
-from smisum.data.tables import Table, as_numpy, is_text
+from smisum.data.tables import Table
 from smisum.data.vectors import hides_vectors, holds_vectors, unread_vectors
 
 CellType: TypeAlias = Literal["number", "date", "category", "vector", "text"]
@@ -234,10 +235,10 @@ class _Columns:
 
 
 class _Texts:
-    """The first cells of a column of text."""
+    """The first filled cells of a column of text."""
 
     def __init__(self, cells: list[str]) -> None:
-        self.filled = [text for cell in cells if (text := cell.strip()).lower() not in GAPS]
+        self.filled = [cell.strip() for cell in cells]
         self._values = [text for text in self.filled if text.lower() not in NUMERIC_GAPS]
         self._distinct = len(set(self.filled))
 

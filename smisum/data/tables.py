@@ -1,13 +1,8 @@
-"""A table of Arrow columns, which are read only when they are asked for, in batches.
-
-Arrow imports pandas, which takes longer than reading most tables, as soon as it converts a Python
-or NumPy value. So what every run needs keeps to Arrow's own arrays, and to `as_numpy`.
-"""
+"""A table of Arrow columns, which are read only when they are asked for, in batches."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
@@ -20,9 +15,9 @@ from pyarrow import compute as pc
 from smisum.core.arrays import Array, Indices, group_positions
 from smisum.core.errors import InputError, listing
 from smisum.core.tiles import TILE_CELLS, run_all, spans
+from smisum.data.arrow import Column, as_matrix, common_type, from_indices, is_text, numpy_type
+from smisum.data.columns import GAPS
 
-Column: TypeAlias = Any
-"""An Arrow array, or a chunked one."""
 Batches: TypeAlias = Callable[[Sequence[int], int | None], Iterator[pa.RecordBatch]]
 """Reads the columns at these positions, in batches of about so many rows if that is given."""
 Taken = TypeVar("Taken")
@@ -30,8 +25,6 @@ Taken = TypeVar("Taken")
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")
 # A file's reader holds a page or two of each column that it has open.
 _OPEN_COLUMNS = 16
-_HASHED_BYTES, _GOLDEN_RATIO = 1024, 0x9E3779B97F4A7C15
-_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
 class Part(NamedTuple):
@@ -123,7 +116,7 @@ class Table:
                     f"{name}: only one of {first.name} and {table.name} has the column "
                     f"{listing(sorted(odd), 5)}. Give every shard the same columns."
                 )
-        types = [_common_type([table.type_of(x) for table in tables]) for x in first.names]
+        types = [common_type([table.type_of(x) for table in tables]) for x in first.names]
         parts = []
         for table in tables:
             leaves = [
@@ -200,12 +193,12 @@ class Table:
 
     def sample(self, column: str, size: int) -> Column:
         """The first cells of a column, without gaps."""
-        cells = self.head(size).column(column).drop_null()
-        return cells if len(cells) else self.column(column).drop_null().slice(0, size)
+        cells = _filled(self.head(size).column(column))
+        return cells if len(cells) else _filled(self.column(column)).slice(0, size)
 
     def matrix(self, columns: Sequence[str], kind: np.dtype[Any] | None = None) -> Array:
         """Columns of numbers, in their common type; in floats if NaN must mark a gap."""
-        kinds = map(_numpy_type, {self.type_of(column) for column in columns})
+        kinds = map(numpy_type, {self.type_of(column) for column in columns})
         matrix, gaps = np.empty((len(self), len(columns)), kind or np.result_type("i1", *kinds)), []
 
         def fill(rows: slice, span: slice, batch: pa.RecordBatch) -> None:
@@ -238,43 +231,6 @@ class Table:
         return [*zip(self.parts, starts, strict=False)]
 
 
-def as_matrix(batch: pa.RecordBatch) -> Array:
-    """Columns of numbers as a matrix, with NaN for a gap."""
-    with suppress(pa.ArrowException):
-        return np.asarray(batch.to_tensor(row_major=False))
-    columns = [x.cast(pa.float64(), safe=False) for x in batch.columns]
-    floats = pa.RecordBatch.from_arrays(columns, batch.schema.names)
-    return np.asarray(floats.to_tensor(null_to_nan=True, row_major=False))
-
-
-def as_numpy(column: Column) -> Array:
-    """A column of numbers as an array."""
-    batches = pa.Table.from_arrays([column], [""]).to_batches()
-    arrays = [as_matrix(batch)[:, 0] for batch in batches if len(batch)] or [np.zeros(0)]
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-
-
-def from_indices(rows: Indices) -> Column:
-    return pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows.astype("i8"))])
-
-
-def is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
-
-
-def are_distinct(cells: Column) -> bool:
-    """Whether every cell is surely filled, and differs from the others."""
-    if cells.null_count or pa.types.is_nested(cells.type):
-        return False
-    if is_text(cells.type):
-        # Sorting hashes takes a fifth of the time of Arrow's hash table. The empty text's is 0.
-        keys = np.sort(
-            np.concatenate([[np.uint64(0)], *run_all(_hashes, [*filter(len, cells.chunks)])])
-        )
-        return bool((keys[1:] != keys[:-1]).all())
-    return len(pc.unique(cells)) == len(cells)
-
-
 def take_from_each(
     sizes: Sequence[int], takers: Sequence[Callable[[Indices], pa.Table]], rows: Indices
 ) -> pa.Table:
@@ -283,7 +239,7 @@ def take_from_each(
     names = pieces[0].schema.names
     if any(piece.schema != pieces[0].schema for piece in pieces):
         names = [x for x in names if all(x in piece.schema.names for piece in pieces)]
-        types = [_common_type([piece[x].type for piece in pieces]) for x in names]
+        types = [common_type([piece[x].type for piece in pieces]) for x in names]
         pieces = [
             piece.select(names).cast(pa.schema(zip(names, types, strict=True))) for piece in pieces
         ]
@@ -335,41 +291,15 @@ def _through(part: Part, leaves: Sequence[_Leaf]) -> Part:
     return Part(part.size, batches)
 
 
-def _hashes(texts: Column) -> Array:
-    _, offsets, data = (texts := texts.cast(pa.large_string())).buffers()
-    edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
-    padded = np.concatenate(
-        [np.frombuffer(data, np.uint8)[edges[0] : edges[-1]], np.zeros(8, "u1")]
-    )
-    # The eight bytes from each position on, as one number.
-    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
-    starts, lengths = edges[:-1] - edges[0], np.diff(edges)
-    keys = lengths.astype(np.uint64)
-    for at in range(0, min(lengths.max(initial=0), _HASHED_BYTES), 8):
-        word = words[np.minimum(starts + at, len(words) - 1)] & _MASKS.take(
-            lengths - at, mode="clip"
-        )
-        keys += (word ^ word >> 29) * np.uint64(pow(_GOLDEN_RATIO, at + 1, 1 << 64))
-    return keys
-
-
-def _numpy_type(kind: pa.DataType) -> type:
-    is_plain = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-    return kind.to_pandas_dtype() if is_plain else np.float64
+def _filled(cells: Column) -> Column:
+    if not is_text(cells.type):
+        return cells.drop_null()
+    gaps = rf"^\s*({'|'.join(map(re.escape, GAPS))})\s*$"
+    return cells.filter(pc.invert(pc.match_substring_regex(cells, gaps, ignore_case=True)))
 
 
 def _selected(batch: pa.RecordBatch, positions: Sequence[int], _: int | None) -> Iterator[Any]:
     yield batch.select(positions)
-
-
-def _common_type(types: Sequence[pa.DataType]) -> pa.DataType:
-    if len(distinct := [*dict.fromkeys(types)]) == 1:
-        return distinct[0]
-    try:
-        schemas = [pa.schema([("", kind)]) for kind in distinct]
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
-    except pa.ArrowException:
-        return pa.large_string()
 
 
 def _take(schema: pa.Schema, parts: Sequence[Part], rows: Indices) -> pa.Table:

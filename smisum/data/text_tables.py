@@ -4,31 +4,29 @@ import csv
 import io
 import mmap
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
-from pyarrow import csv as arrow_csv
 
 from smisum.core.arrays import Array, Indices
 from smisum.core.errors import InputError, damaged, listing, suggest
-from smisum.data.cells import NUMBER, is_number
+from smisum.data.arrow import is_number, is_text
+from smisum.data.cells import NUMBER
 from smisum.data.columns import Roles, find_column
+from smisum.data.csv_parser import Parser
 from smisum.data.layout import Layout, Record, detect_layout, records, wrong_width
 from smisum.data.source import Content, not_decodable
-from smisum.data.tables import Lines, Table, is_text
+from smisum.data.tables import Lines, Table
 
 _DECIMAL_COMMA = r"^([-+]?\d*),(\d+\S*)$"
 # As a number, it would lose its first zero or its last digits.
 _NOT_FOR_A_NUMBER = r"^\s*(0[\dx]|\d{19})"
 _BITS = re.compile("[01]{8,}")
-_SMALLEST_BLOCK, _LARGEST_BLOCK, _BLOCK_A_COLUMN = 1 << 20, (1 << 31) - 1, 1 << 12
 
 
 def read_table(content: Content, name: str, roles: Roles, delimiter: str | None = None) -> Table:
@@ -89,13 +87,10 @@ class _Text:
     def checked(self, roles: Roles) -> pa.Table:
         layout, as_typed = self.layout, set(roles.text_columns(self.layout.names))
         texts = {at for at, x in enumerate(layout.names) if x in as_typed or not (at or x)}
-        firsts = [*islice((x.cells for x in self._body() if len(x.cells) == len(layout.names)), 2)]
-        cells = dict(enumerate(firsts[0] if firsts else ()))
-        texts |= {at for at, x in cells.items() if _BITS.fullmatch(x)}
-        # Inferring types takes half the time of a wide table.
-        fractions = (at for at, x in cells.items() if layout.decimal in x and x[-1].isdecimal())
-        likely = {at: pa.float64() for at in fractions if NUMBER.fullmatch(cells[at])}
-        table = self._parsed(dict.fromkeys(texts, pa.string()), likely)
+        first = next((x.cells for x in self._body() if len(x.cells) == len(layout.names)), [])
+        texts |= {at for at, cell in enumerate(first) if _BITS.fullmatch(cell)}
+        fraction = re.compile(rf"-?\d*[{layout.decimal}]\d+([eE][-+]?\d+)?")
+        table = self._parsed([*texts], [at for at, x in enumerate(first) if fraction.fullmatch(x)])
         if any(map(pa.types.is_binary, set(table.schema.types))):
             raise not_decodable(self._name)
         if any(map(is_text, set(table.schema.types))) or b"\0" in self._content.head:
@@ -107,18 +102,18 @@ class _Text:
     def take(self, roles: Roles, rows: Indices) -> pa.Table:
         """These rows, with each column in a type that holds all its cells as they were written."""
         names = self.layout.names
-        written = self._parsed(dict.fromkeys(range(len(names)), pa.string()), {})
-        texts = {
-            at: pa.string()
-            for at, cells in enumerate(written.columns)
-            if pc.any(pc.match_substring_regex(cells, _NOT_FOR_A_NUMBER)).as_py()
-        }
-        table = self._parsed(texts, {})
-        for at, (column, kind) in enumerate(zip(names, table.schema.types, strict=True)):
-            if column.casefold() == roles.id.casefold() and not pa.types.is_integer(kind):
-                table = table.set_column(at, column, written.column(at))
-        named = [column or f"Unnamed: {at}" for at, column in enumerate(names)]
-        return table.take(rows).rename_columns(named)
+        written = self._parsed(range(len(names))).columns
+        are_padded = (pc.any(pc.match_substring_regex(x, _NOT_FOR_A_NUMBER)) for x in written)
+        typed = self._parsed([at for at, is_so in enumerate(are_padded) if is_so.as_py()]).columns
+        columns = []
+        for column, text, cells in zip(names, written, typed, strict=True):
+            is_id = column.casefold() == roles.id.casefold() and not pa.types.is_integer(cells.type)
+            if is_id or is_text(cells.type):
+                text = text.take(rows)
+                columns.append(pc.if_else(pc.equal(text, ""), None, text))
+            else:
+                columns.append(cells.take(rows))
+        return pa.table(columns, [column or f"Unnamed: {at}" for at, column in enumerate(names)])
 
     def lines(self, size: int, rows: Indices) -> list[str]:
         data = np.frombuffer(self._content.mapped(), np.uint8, offset=self._start)
@@ -136,54 +131,21 @@ class _Text:
     def _has_lone_returns(data: Array) -> bool:
         return bool((data[np.flatnonzero(data[:-1] == ord("\r")) + 1] != ord("\n")).any())
 
-    def _parsed(self, types: Mapping[int, Any], likely: Mapping[int, Any]) -> pa.Table:
-        """The rows that are not blank. Columns that are `likely` of a type may prove not to be."""
-        layout, data = self.layout, self._content.mapped()
-        body = pa.py_buffer(data)[self._start :]
-        is_numeric = not types and len(likely) == len(layout.names)  # Then no cell spans lines.
-        has_quotes = not is_numeric and self._has_quotes
-        if layout.is_padded:
-            body = pa.py_buffer(_without_padding(np.frombuffer(body, np.uint8), layout.delimiter))
-        usual = max(_SMALLEST_BLOCK, _BLOCK_A_COLUMN * len(layout.names))
-        with suppress(pa.ArrowInvalid):
-            return self._parse(body, {**likely, **types}, usual, has_quotes=has_quotes)
-        for block in usual, min(len(body) + 2, _LARGEST_BLOCK):  # A row must fit in a block.
-            with suppress(pa.ArrowInvalid):
-                return self._parse(body, types, block, has_quotes=True)
+    def _parsed(self, texts: Sequence[int], fractions: Sequence[int] = ()) -> pa.Table:
+        layout = self.layout
+        is_numeric = not texts and len(fractions) == len(layout.names)  # Then no cell spans lines.
+        parser = Parser(self._content.mapped(), self._start, layout)
+        table = parser.parse(texts, fractions, has_quotes=not is_numeric and self._has_quotes)
+        if table is not None:
+            return table
         for record in self._body():
             if len(record.cells) != len(layout.names):
                 raise wrong_width(self._name, record, len(layout.names))
         # Spaces may come in later than in the rows that the layout was found from.
         if not layout.is_padded:
             self.layout = replace(layout, is_padded=True)
-            return self._parsed(types, likely)
+            return self._parsed(texts, fractions)
         raise InputError(f"{self._name}: a quotation mark is never closed. Close or remove it.")
-
-    def _parse(
-        self, body: pa.Buffer, types: Mapping[int, Any], block: int, *, has_quotes: bool
-    ) -> pa.Table:
-        layout = self.layout
-        blank = re.compile(rf'[\s"{re.escape(layout.delimiter)}]*')
-        table = arrow_csv.read_csv(
-            pa.BufferReader(body),
-            arrow_csv.ReadOptions(
-                column_names=[*map(str, range(len(layout.names)))], block_size=block
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=layout.delimiter,
-                newlines_in_values=has_quotes,
-                invalid_row_handler=lambda row: "skip" if blank.fullmatch(row.text) else "error",
-            ),
-            arrow_csv.ConvertOptions(
-                column_types={str(at): kind for at, kind in types.items()},
-                decimal_point=layout.decimal,
-                null_values=[""],
-                true_values=["true", "True", "TRUE"],
-                false_values=["false", "False", "FALSE"],
-                strings_can_be_null=True,
-            ),
-        )
-        return _without_blank_rows(table).rename_columns(layout.names)
 
     @cached_property
     def _has_quotes(self) -> bool:
@@ -245,34 +207,6 @@ def _are_rows(lines: list[str], text: str, delimiter: str, width: int, numeric: 
         return False
     have_numbers = (all(NUMBER.fullmatch(row[at].strip()) for row in rows) for at in numeric)
     return delimiter == "\t" or any(have_numbers)
-
-
-def _without_padding(data: Array, delimiter: str) -> Array:
-    """The bytes without the spaces that align cells, outside quotation marks."""
-    is_space = (data == ord(" ")) | ((data == ord("\t")) & (delimiter == " "))
-    is_space &= ~np.logical_xor.accumulate(data == ord('"'))
-    starts, stops = np.flatnonzero(np.diff(is_space, prepend=False, append=False)).reshape(-1, 2).T
-    edged = np.r_[np.uint8(ord("\n")), data, np.uint8(ord("\n"))]
-    is_leading = np.isin(edged[starts], [*b"\r\n", *delimiter.encode()])
-    if delimiter != " ":
-        is_space[is_space] = np.repeat(is_leading, stops - starts)
-        return data.compress(~is_space)
-    between = starts[~is_leading & ~np.isin(edged[stops + 1], [*b"\r\n"])]
-    is_space[between], edged[between + 1] = False, ord(" ")
-    return np.asarray(edged[1:-1][~is_space])
-
-
-def _without_blank_rows(table: pa.Table) -> pa.Table:
-    is_blank = None
-    for at in range(table.num_columns):
-        cells = table.column(at)
-        is_empty = pc.is_null(cells)
-        if is_text(cells.type):
-            is_empty = pc.or_kleene(is_empty, pc.ascii_is_space(cells))
-        is_blank = is_empty if is_blank is None else pc.and_(is_blank, is_empty)
-        if not pc.any(is_blank).as_py():
-            return table
-    return table.filter(pc.invert(is_blank))
 
 
 def _with_decimal_points(table: pa.Table, roles: Roles) -> pa.Table:

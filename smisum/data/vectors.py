@@ -12,9 +12,10 @@ from pyarrow import compute as pc
 
 from smisum.core.arrays import Array
 from smisum.core.errors import InputError
-from smisum.data.cells import DATE, NUMBER, NUMERIC_GAPS, Place, is_number
+from smisum.data.arrow import Column, as_numpy, is_number, is_text
+from smisum.data.cells import DATE, NUMBER, NUMERIC_GAPS, Place
 from smisum.data.source import require_memory_to_read
-from smisum.data.tables import Column, Table, as_numpy, is_text
+from smisum.data.tables import Table
 
 _JUDGED_TEXTS, _JUDGED_OBJECTS = 100, 16
 # Fewer whole numbers without brackets may be a telephone number or the answers to a question.

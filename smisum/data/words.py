@@ -6,7 +6,7 @@ from pyarrow import compute as pc
 from scipy import sparse
 
 from smisum.core.arrays import Floats, Matrix
-from smisum.data.tables import Column, as_numpy
+from smisum.data.arrow import Column, as_numpy
 
 # In scripts without spaces between words, each character counts as one.
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}])"

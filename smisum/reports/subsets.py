@@ -12,8 +12,8 @@ import pyarrow as pa
 from smisum.core.arrays import Array, Indices, Matrix, as_indices, dense, is_sparse
 from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
+from smisum.data.arrow import Column, is_text
 from smisum.data.collection import Collection
-from smisum.data.tables import Column, is_text
 from smisum.reports.cells import OutputColumns, as_csv
 from smisum.tasks.results import Result, block_of
 

@@ -470,3 +470,22 @@ def test_an_encoding_is_never_guessed(cli):
     TABLE.to_csv("all.csv", index=False, encoding="cp1252")
     assert "--encoding" in cli("select", "all.csv", "-k", 1, status=2).stderr
     assert "not known" in cli("select", "all.csv", "-k", 1, "--encoding", "ansi!", status=2).stderr
+
+
+@pytest.mark.parametrize("late", ["2.5", "NA", "x", "", "2024-01-01"])
+@pytest.mark.parametrize("early", ["1", "NA", ""])
+def test_a_large_table_has_one_type_for_each_column(read, early, late):
+    rows = [f"{early},0.123456,{'padding' * 10}\n"] * 70_000 + [f"{late},0.5,x\n"] * 3
+    large = read("code,x,note\n" + "".join(rows), "large.csv", features=["x"])
+    small = read(f"code,x,note\n{rows[0] * 3}{rows[-1] * 3}", features=["x"])
+    expected = small.tables[0](np.array([0, 5])).to_pylist()
+    assert large.tables[0](np.array([0, 70_002])).to_pylist() == expected
+
+
+def test_a_row_of_gaps_is_an_item_and_a_blank_row_is_not(read):
+    assert np.isnan(read("x,y\n1.5,2\nNA,NA\n,\n3,4\n").features[:, 0]).tolist() == [0, 1, 0]
+
+
+def test_a_column_that_is_filled_only_late_still_counts(read, random):
+    table = pd.DataFrame({"x": random.random(3000), "town": ["NA"] * 2000 + ["a", "b"] * 500})
+    assert read(table).feature_names == ["x", "town"]

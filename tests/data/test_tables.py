@@ -5,7 +5,8 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smisum.data.tables import Table, are_distinct
+from smisum.data.arrow import are_distinct
+from smisum.data.tables import Table
 
 TEXTS = st.lists(
     st.none() | st.text("ab\0é", max_size=3).map("a long beginning ".__add__) | st.just(""),
