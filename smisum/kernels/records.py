@@ -30,14 +30,14 @@ _COMMON_SHARE = 0.01
 class RecordScale:
     """A scale for records: a collection's cells in their places, and outside rows to match."""
 
-    def __init__(self, features: Matrix, counts: Sequence[int | None], *, by_rank: bool) -> None:
+    def __init__(self, features: Matrix, counts: Sequence[int | None], scale: str) -> None:
         """`counts` has each category's number of values, and None for a column of numbers.
 
-        Without `by_rank`, numbers are standardized to the spread that ranks have.
+        The `scale` is that of the numbers. Standardized ones get the spread that ranks have.
         """
         size, width = features.shape
         require_memory(4 * size * width, f"Ranking {size:,} × {width:,} cells", "Use fewer columns")
-        self._features, self._place = features, _ranks if by_rank else _standardized
+        self._features, self._place = features, _PLACES[scale]
         self._categories: dict[int, _Category] = {}
         columns = np.empty((width, size), np.float32)
 
@@ -54,7 +54,8 @@ class RecordScale:
         with_gaps = numbers[[np.isnan(columns[at]).any() for at in numbers]]
         axes = {at: self._categories[at].axes for at in sorted(self._categories)}
         self._placed = np.empty((size, width), np.float32)
-        self._expansion = _Expansion(numbers, with_gaps, axes)
+        means = [_mean(self._column(at)) for at in numbers] if scale == "none" else None
+        self._expansion = _Expansion(numbers, with_gaps, axes, means)
         # Turning a tile while it is in the cache is several times faster than turning the whole.
         run_all(
             lambda at: np.copyto(self._placed[at], columns[:, at].T), row_spans(size, 8 * width)
@@ -102,6 +103,17 @@ def _standardized(column: Floats, others: Floats | None) -> Floats:
     if not len(known) or not np.ptp(known):
         return cells * 0
     return np.asarray((cells - known.mean()) / known.std() * np.sqrt(_RANK_VARIANCE))
+
+
+def _centred(column: Floats, others: Floats | None) -> Floats:
+    return (column if others is None else others) - _mean(column)
+
+
+def _mean(column: Floats) -> float:
+    return float(known.mean()) if len(known := column[~np.isnan(column)]) else 0.0
+
+
+_PLACES = {"rank": _ranks, "standard": _standardized, "center": _centred, "none": _centred}
 
 
 class _Category:
@@ -152,10 +164,13 @@ class _Expansion:
     """The columns of numbers in which the collection has gaps. Each gets a dimension for that."""
     axes: dict[int, tuple[int, int]]
     """Those of each category, by its column."""
+    offsets: list[float] | None
+    """What to add to each column of numbers, which is placed around its centre."""
 
     def __call__(self, rows: Floats) -> Floats:
         numbers = rows.take(self.numbers, axis=1)
         numbers[np.isnan(numbers)] = 0
+        numbers = numbers if self.offsets is None else numbers + self.offsets
         blocks = [numbers, _GAP_LENGTH * np.isnan(rows.take(self.with_gaps, axis=1))]
         for at, axes in self.axes.items():
             blocks.append(_slot_coordinates(*axes).take(rows[:, at].astype(np.intp), axis=0))

@@ -239,13 +239,7 @@ def _as_records(collection: Collection, scale: Scale) -> Callable[[Matrix | None
         raise InputError(
             f"scale: rank needs dense numbers, and {collection.name} is sparse. Remove the key."
         )
-    if scale not in ("rank", "standard"):
-        raise InputError(
-            f"scale: {scale} needs complete numbers, and {collection.name} has categories, dates "
-            "or gaps. Use rank or standard, or name other columns with columns.features."
-        )
-    counts = _value_counts(collection)
-    return RecordScale(collection.features, counts, by_rank=scale == "rank").points
+    return RecordScale(collection.features, _value_counts(collection), scale).points
 
 
 def _require_plain_square(

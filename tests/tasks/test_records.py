@@ -171,9 +171,12 @@ def test_match_pairs_records_with_their_copies():
     assert sorted(matching.pairs) == [(10, 0), (11, 1), (12, 2)]
 
 
-def test_a_scale_that_needs_plain_numbers_is_refused():
-    with pytest.raises(smisum.InputError, match="categories"):
-        job_of(RECORDS, scale="none")
+@pytest.mark.parametrize(("scale", "origin"), [("none", 0), ("center", 20)])
+def test_numbers_keep_their_units_under_a_scale_that_asks_for_that(scale, origin):
+    table = pd.DataFrame({"x": [10, np.nan, 30], "kind": ["a", "a", "b"]})
+    rows = job_of(as_records(table), scale=scale).view.similarity.points[slice(0, 3)]
+    assert rows[:, 0].tolist() == [10 - origin, 20 - origin, 30 - origin]
+    assert np.linalg.norm(rows[0, 1:] - rows[2, 1:]) == pytest.approx(0.5)
 
 
 def test_sparse_features_are_not_ranked():
