@@ -54,7 +54,7 @@ class RecordScale:
         with_gaps = numbers[[np.isnan(columns[at]).any() for at in numbers]]
         axes = {at: self._categories[at].axes for at in sorted(self._categories)}
         self._placed = np.empty((size, width), np.float32)
-        means = [_mean(self._column(at)) for at in numbers] if scale == "none" else None
+        means = [_mean(self._column(at)) for at in numbers.tolist()] if scale == "none" else None
         self._expansion = _Expansion(numbers, with_gaps, axes, means)
         # Turning a tile while it is in the cache is several times faster than turning the whole.
         run_all(

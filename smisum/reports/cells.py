@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from smisum.core.arrays import Indices
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
 from smisum.reports.escaping import for_spreadsheet, for_terminal
@@ -15,6 +16,8 @@ from smisum.tasks.results import Evaluation, Result, block_of
 
 OutputColumns = dict[str, Sequence[str | float | None]]
 """A column of text is users' text."""
+
+_LONGEST_EXCERPT = 80
 
 
 def columns_of(rows: Sequence[Mapping[str, Any]], last: str | None = None) -> OutputColumns:
@@ -89,6 +92,20 @@ def pick_columns(result: Result, collection: Collection) -> OutputColumns:
     if result.gains is not None:
         columns |= {"gain": result.gains, "value": result.running_values or []}
     return columns
+
+
+def excerpts(rows: Sequence[int] | Indices, collection: Collection) -> list[str] | None:
+    """For records and text: the beginning of each row, by which a person knows it."""
+    if collection.kind not in ("records", "text"):
+        return None
+    columns = [
+        collection.metadata.texts(column, rows)
+        if column in collection.metadata
+        else ["" if x != x else f"{x:.10g}" for x in collection.features[rows, at].tolist()]
+        for at, column in enumerate((collection.feature_columns or [])[: _LONGEST_EXCERPT // 3])
+    ]
+    texts = (" ".join(", ".join(cells).split()) for cells in zip(*columns, strict=True))
+    return [x if len(x) <= _LONGEST_EXCERPT else f"{x[: _LONGEST_EXCERPT - 1]}…" for x in texts]
 
 
 def item_columns(indices: list[int], collection: Collection) -> OutputColumns:

@@ -1,13 +1,14 @@
 """What a page may show of each item. Every name and picture on it passes through here."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
 from smisum.core.arrays import Indices, Mask
 from smisum.data.collection import Collection
 from smisum.data.medium import Medium, Preview
+from smisum.reports.cells import excerpts
 from smisum.reports.escaping import for_terminal
 from smisum.tasks.job import Job
 
@@ -79,10 +80,12 @@ class Gallery:
     def _figures(self, items: Collection, rows: Indices, side: int) -> list[Figure]:
         names = items.ids_of(rows) or [f"row {row}" for row in rows]
         column = items.label_column or items.tags_column
-        labels: Sequence[str | None] = [None] * len(rows)
-        if column is not None:
-            labels = [*map(for_terminal, items.metadata.texts(column, rows))]
-        figures = [*map(Figure, map(for_terminal, names), labels)]
+        shown = [
+            None if column is None else items.metadata.texts(column, rows),
+            excerpts(rows, items),
+        ]
+        labels = [for_terminal(": ".join(x)) for x in zip(*filter(None, shown), strict=True)]
+        figures = [*map(Figure, map(for_terminal, names), labels or repeat(None))]
         if (medium := items.medium) is not None:
             self._wanted += [(medium, x, row, side) for x, row in zip(figures, rows, strict=True)]
         return figures

@@ -14,7 +14,15 @@ from rich.text import Text
 from smisum.core.errors import counted
 from smisum.data.collection import Collection
 from smisum.data.columns import as_text
-from smisum.reports.cells import OutputColumns, as_words, heading, method, pick_columns, scores_of
+from smisum.reports.cells import (
+    OutputColumns,
+    as_words,
+    excerpts,
+    heading,
+    method,
+    pick_columns,
+    scores_of,
+)
 from smisum.reports.escaping import for_terminal
 from smisum.tasks.results import Evaluation, Result
 
@@ -24,6 +32,8 @@ _FILE_WIDTH = 1000
 def result_table(result: Result, collection: Collection, *, on_terminal: bool) -> str:
     if result.blocks is None:
         columns = pick_columns(result, collection)
+        if (texts := excerpts(result.indices, collection)) is not None:
+            columns["text" if collection.kind == "text" else "record"] = texts
     else:
         columns = _block_columns(result.blocks, result.metrics.block_values or [], collection)
     title = heading(result, len(collection))
