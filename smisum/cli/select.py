@@ -111,6 +111,8 @@ def select(
     raw = read_spec(options.spec_file(config))
     spec = options.checked_spec(context.params, destination, raw=raw)
     require_runnable(spec)
+    if output is not None and spec.features is not None:
+        formats.check_is_no_shard(output, spec.features)
     if assignments == Path("-"):
         raise InputError("--assignments: standard output holds the result. Give a file.")
     if assignments is not None and spec.partition is not None:

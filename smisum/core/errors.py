@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Bad input. The message names the place and the fix; the command exits with status 2."""
 
 
+class NoRowsError(InputError):
+    """A table with no rows, which is no fault in one shard of several."""
+
+
 def damaged(name: str) -> InputError:
     return InputError(f"{name}: the file is cut short or damaged. Save it again.")
 

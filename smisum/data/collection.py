@@ -130,6 +130,12 @@ class Collection:
     def ids(self) -> list[str] | None:
         return None if self.id_column is None else as_text(self.metadata[self.id_column])
 
+    @property
+    def owners(self) -> list[str]:
+        """Each row's id; or, if it has none, its cell in a column called id, which may repeat."""
+        column = self.id_column or find_column("id", self.metadata)
+        return [] if column is None else self.ids or as_text(self.metadata[column])
+
     @cached_property
     def row_of_id(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.ids or ())}

@@ -16,6 +16,8 @@ from smisum.core.settings import Settings
 LABEL_NAMES = ("label", "class", "target", "labels")
 GAPS = ("", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", "\\n")
 """What stands for a missing value, in lower case."""
+MIXED_UNITS_RATIO = 100
+"""Columns whose spreads differ by more than this are in different units."""
 _TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+$")
 _MOST_DENSE_CELLS = 1 << 22
 _QUOTED = "'[^']*'|\"[^\"]*\""
@@ -49,6 +51,8 @@ class Roles:
     columns: Columns = field(default_factory=Columns)
     reserved: tuple[str, ...] = ()
     """Columns that the spec uses for something else."""
+    as_typed: tuple[str, ...] = ()
+    """More columns that a text table is to keep as text."""
     has_features: bool = True
     """False for a metadata file."""
     matrix: str | None = None
@@ -105,6 +109,12 @@ def comparable(cell: str) -> str:
 def folded(text: str) -> str:
     """The form in which letter case, padding and the composition of accents do not count."""
     return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def loosely(cell: str) -> str:
+    """The form in which a value is the same however another program saved it: 007 is 7.0."""
+    form = comparable(folded(cell))
+    return (form.lstrip("0") or "0") if form.isdecimal() else form
 
 
 class Tags:

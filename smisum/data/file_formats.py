@@ -39,8 +39,8 @@ _ZIP = rb"(?s)PK\x03\x04"
 _FORMATS = (
     Format("array_files:read_vecs", None, (".fvecs", ".ivecs", ".bvecs"), is_read_in_parts=True),
     Format("array_files:read_npy", rb"\x93NUMPY", (".npy",), is_read_in_parts=True),
-    Format("text_tables:read_spreadsheet", None, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
-    Format("text_tables:read_spreadsheet", _ZIP + rb".{26}(\[Content_T|_rels/|docProps/|xl/)", ()),
+    Format("spreadsheets:read_spreadsheet", None, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
+    Format("spreadsheets:read_spreadsheet", _ZIP + rb".{26}(\[Content_T|_rels/|docProps/|xl/)", ()),
     Format("array_files:read_npz", _ZIP, (".npz",)),
     Format(
         "typed_tables:read_parquet", rb"(?s)PAR1.*\0", (".parquet", ".pq"), is_read_in_parts=True

@@ -113,7 +113,7 @@ def _from_pandas(frame: Any, name: str) -> Table:
 
 
 def from_columns(columns: Mapping[Any, Any], name: str) -> Table:
-    made = {str(key): _column(cells) for key, cells in columns.items()}
+    made = {_written(key): _column(cells) for key, cells in columns.items()}
     table = Table.of(pa.table({key: column for key, (column, _) in made.items()}), name)
     return replace(table, untyped={key.strip() for key, (_, is_mixed) in made.items() if is_mixed})
 

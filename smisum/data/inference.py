@@ -1,8 +1,9 @@
 """What a table holds, and which of its columns are the features."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -12,11 +13,17 @@ from pyarrow import compute as pc
 
 from smisum.core.arrays import Array
 from smisum.core.errors import InputError, listing
-from smisum.data.arrow import as_numpy, is_number, is_text
-from smisum.data.cells import DATE, NUMBER, NUMERIC_GAPS
-from smisum.data.columns import Kind, Roles, find_column, require_column
+from smisum.data.arrow import as_numpy, as_strings, holds_text, is_number
+from smisum.data.columns import MIXED_UNITS_RATIO, Kind, Roles, find_column, require_column
 from smisum.data.tables import Table
-from smisum.data.vectors import hides_vectors, holds_vectors, unread_vectors
+from smisum.data.text_samples import MOSTLY, TextSample
+from smisum.data.vectors import (
+    hides_vectors,
+    holds_codes,
+    holds_pairs,
+    holds_vectors,
+    unread_vectors,
+)
 
 CellType: TypeAlias = Literal["number", "date", "category", "vector", "text"]
 
@@ -26,19 +33,18 @@ _JUDGED_CELLS = 1000
 _SCREENED_ROWS = 32
 # Fewer rows could count up by chance, in order or in any order.
 _SHORTEST_COUNTER, _SHORTEST_SHUFFLED = 5, 20
-_MOSTLY = 0.9
 _FEWEST_WORDS = 3
-_FEW_VALUES = 20
+_MOST_STRAYS, _STRAY_SHARE = 3, 0.1
 
 _INDEX_NAMES = ("index", "level_0")
-_ID_NAME = re.compile(r"(?i:(^|.*[\W_])(id|idx|key|pk|no|nr)\.?|id[\W_].*)|.*[a-z]I[dD]")
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|idx|key|pk)([\W_].*)?|(user|item|order|customer|[a-z])id)|.*[a-z]I[dD]"
+)
+# These may be counts too, so they are ids only if they rise from row to row.
+_SERIAL_NAME = re.compile(r".*(id|no|nr|num|number|code)\.?", re.IGNORECASE)
 _TEXT_NAME = re.compile(
     r"(.*[\W_])?(text|sentence|query|question|title|review|comment|message|prompt|caption)s?\d?",
     re.IGNORECASE,
-)
-# Two characters of a script without spaces make about a word.
-_WORD = re.compile(
-    r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\W?[^\W\d_]+"
 )
 
 
@@ -72,8 +78,7 @@ def infer_features(table: Table, roles: Roles) -> FeatureColumns:
             return FeatureColumns("embeddings", {vector: "vector"})
         has_only_tags = not columns.numeric and find_column(roles.tags, table.names) is not None
         if kind or has_only_tags or columns.are_embeddings:
-            names = candidates if columns.is_listed else columns.numeric
-            return FeatureColumns("embeddings", dict.fromkeys(names, "number"))
+            return FeatureColumns("embeddings", dict.fromkeys(columns.of_embeddings, "number"))
     if kind == "text" or (kind is None and columns.are_mainly_text):
         return FeatureColumns("text", {columns.longest_text(is_asked=kind is not None): "text"})
     return FeatureColumns("records", columns.of_records)
@@ -92,17 +97,56 @@ class _Columns:
     @cached_property
     def vector(self) -> str | None:
         """The column of vectors, if any. It is all the features."""
-        others = [column for column in self.names if column not in self._typed_numbers]
-        vectors = [column for column in others if holds_vectors(self.table, column)]
+        table, others = self.table, [x for x in self.names if x not in self._typed_numbers]
+        found = [column for column in others if holds_vectors(table, column)]
+        rest = (
+            replace(self, names=[column for column in self.names if column not in found])
+            if found
+            else self
+        )
+        has_more = bool(found) and ((self.is_listed and len(self.names) > 1) or rest.has_much)
+        vectors = [x for x in found if not holds_codes(table, x)] or ([] if has_more else found)
         if len(vectors) > 1 or (vectors and self.is_listed and len(self.names) > 1):
             raise InputError(
-                f"{self.table.name}: a column of vectors is all the features, and there are "
+                f"{table.name}: a column of vectors is all the features, and there are "
                 f"{listing(self.names if self.is_listed else vectors)}. Name one in "
                 "columns.features."
             )
-        if not vectors and (hidden := [x for x in others if hides_vectors(self.table, x)]):
-            raise unread_vectors(self.table, hidden[0])
+        if vectors and has_more and holds_pairs(table, vectors[0]):
+            raise InputError(
+                f"{table.name}: column {vectors[0]!r} holds short vectors, which would be all the "
+                "features. Name it in columns.ignore, or alone in columns.features."
+            )
+        hidden = (x for x in others if x not in found and hides_vectors(table, x))
+        if not vectors and (column := next(hidden, None)):
+            raise unread_vectors(table, column)
         return vectors[0] if vectors else None
+
+    @property
+    def has_much(self) -> bool:
+        """Whether there is more to go by than a stray column."""
+        return bool(self._free_texts) or len(self.of_records) > 1
+
+    @property
+    def of_embeddings(self) -> list[str]:
+        """The numeric ones, less a few that would outweigh a numbered series such as e0, e1, ...
+
+        One that is far larger still leads to standardizing, and then weighs no more than the rest.
+        """
+        if self.is_listed:
+            return [*self.names]
+        stems = [column.rstrip("0123456789") for column in self.numeric]
+        stem, count = Counter(stems).most_common(1)[0] if stems else ("", 0)
+        is_stray = np.array(stems) != stem
+        is_typed = self._typed_numbers.issuperset(self.numeric)
+        if not (is_typed and count >= FEWEST_FRACTIONAL and 0 < is_stray.sum() <= _MOST_STRAYS):
+            return self.numeric
+        rows = np.nan_to_num(self._first_rows(self.numeric, _JUDGED_CELLS // 4))
+        energies, spreads = (rows**2).mean(axis=0), rows.std(axis=0)
+        if spreads.max() > MIXED_UNITS_RATIO * np.median(spreads):
+            return self.numeric
+        is_stray &= energies > _STRAY_SHARE * energies[~is_stray].sum()
+        return [column for column, stray in zip(self.numeric, is_stray, strict=True) if not stray]
 
     @cached_property
     def numeric(self) -> list[str]:
@@ -153,19 +197,20 @@ class _Columns:
         if (cells := self._texts.get(column)) is None or column in self._free_texts:
             return None
         if cells.are_numbers and not cells.are_codes:
-            is_asked = self.is_listed and not cells.repeats
+            is_asked = self.is_listed and not self._repeats(column)
             if cells.are_fractional or is_asked or column in self._numeric_set:
                 return "number"
         elif cells.are_dates:
             return "date"
-        return "category" if cells.repeats or self._repeats(column) else None
+        return "category" if self._repeats(column) else None
 
     def _repeats(self, column: str) -> bool:
-        """Whether a column with many values holds categories, and does not tell rows apart."""
-        if len(self.table) <= _JUDGED_CELLS or _ID_NAME.fullmatch(column):
-            return False
-        cells = self.table.column(column).drop_null()
-        return len(pc.unique(cells)) < _MOSTLY * len(cells)
+        """Whether a column of text holds categories, and does not tell rows apart."""
+        repeats = self._texts[column].repeats
+        if repeats or len(self.table) <= _JUDGED_CELLS or _ID_NAME.fullmatch(column):
+            return repeats
+        cells = as_strings(self.table.column(column)).drop_null()
+        return len(pc.unique(cells)) < MOSTLY * len(cells)
 
     @cached_property
     def _numeric_set(self) -> set[str]:
@@ -183,21 +228,26 @@ class _Columns:
         return {x for x, gap in zip(found, is_gap, strict=True) if not gap or self._is_filled(x)}
 
     @cached_property
-    def _texts(self) -> dict[str, "_Texts"]:
+    def _texts(self) -> dict[str, TextSample]:
         others = (column for column in self.names if column not in self._typed_numbers)
-        names = (column for column in others if is_text(self.table.type_of(column)))
-        texts = {x: _Texts(self.table.sample(x, _JUDGED_CELLS).to_pylist()) for x in names}
+        names = (column for column in others if holds_text(self.table.type_of(column)))
+        texts = {
+            x: TextSample(as_strings(self.table.sample(x, _JUDGED_CELLS)).to_pylist())
+            for x in names
+        }
         return {column: cells for column, cells in texts.items() if cells.filled}
 
     @cached_property
     def _free_texts(self) -> dict[str, float]:
         """The columns of free text, with their words a cell."""
-        return {
-            column: cells.words
-            for column, cells in self._texts.items()
-            if cells.words >= (_FEWEST_WORDS if not _TEXT_NAME.fullmatch(column) else 1)
-            and not (cells.are_few or cells.are_dates)
-        }
+
+        def is_free(column: str, cells: TextSample) -> bool:
+            is_named = _TEXT_NAME.fullmatch(column) is not None
+            if cells.are_few:  # Then only sentences that are all there is, or are called so.
+                return cells.words >= _FEWEST_WORDS and (is_named or len(self.names) == 1)
+            return cells.words >= (1 if is_named else _FEWEST_WORDS) and not cells.are_dates
+
+        return {x: cells.words for x, cells in self._texts.items() if is_free(x, cells)}
 
     @cached_property
     def _row_numbers(self) -> set[str]:
@@ -207,21 +257,28 @@ class _Columns:
             return set()
         first = np.sort(self._first_rows(names), axis=0)
         may_count = (first % 1 == 0).all(axis=0) & (first[1:] != first[:-1]).all(axis=0)
-        found = {x for x, may in zip(names, may_count, strict=True) if may and self._counts_rows(x)}
-        return found if len(found) < len(self.names) else set()
+        found = {x: self._numbering(x) for x, may in zip(names, may_count, strict=True) if may}
+        # Several that count in no order are rankings.
+        unwanted = [None] if [*found.values()].count("shuffled") < 2 else [None, "shuffled"]
+        numbering = {column for column, how in found.items() if how not in unwanted}
+        return numbering if len(numbering) < len(self.names) else set()
 
-    def _counts_rows(self, column: str) -> bool:
+    def _numbering(self, column: str) -> Literal["plain", "shuffled"] | None:
+        """How a column numbers the rows, if it does."""
         values = as_numpy(self.table.column(column)).astype(np.float64)
         size, steps = len(values), np.diff(values)
-        is_id = size >= _SHORTEST_COUNTER and _ID_NAME.fullmatch(column)
-        if is_id or column.casefold() in _INDEX_NAMES:
-            return bool((values % 1 == 0).all()) and len(np.unique(values)) >= _MOSTLY * size
-        if size >= _SHORTEST_SHUFFLED and np.ptp(values) == size - 1:
-            steps = np.diff(np.sort(values))
-        return size >= _SHORTEST_COUNTER and bool((steps == 1).all())
+        is_long = size >= _SHORTEST_COUNTER
+        if (np.trunc(values) != values).any():
+            return None
+        if (is_long and _ID_NAME.fullmatch(column)) or column.casefold() in _INDEX_NAMES:
+            return "plain" if len(np.unique(values)) >= MOSTLY * size else None
+        if is_long and (steps > 0 if _SERIAL_NAME.fullmatch(column) else steps == 1).all():
+            return "plain"
+        is_shuffled = size >= _SHORTEST_SHUFFLED and np.ptp(values) == size - 1
+        return "shuffled" if is_shuffled and len(np.unique(values)) == size else None
 
-    def _first_rows(self, names: Sequence[str]) -> Array:
-        rows = self.table.head(_SCREENED_ROWS).matrix(names, np.dtype(np.float64))
+    def _first_rows(self, names: Sequence[str], size: int = _SCREENED_ROWS) -> Array:
+        rows = self.table.head(size).matrix(names, np.dtype(np.float64))
         return np.where(np.isinf(rows), 0.5, rows)
 
     def _is_filled(self, column: str) -> bool:
@@ -232,54 +289,3 @@ class _Columns:
             return self._texts[column].are_fractional
         values = as_numpy(self.table.sample(column, _JUDGED_CELLS))
         return bool((values[np.isfinite(values)] % 1).any())
-
-
-class _Texts:
-    """The first filled cells of a column of text."""
-
-    def __init__(self, cells: list[str]) -> None:
-        self.filled = [cell.strip() for cell in cells]
-        self._values = [text for text in self.filled if text.lower() not in NUMERIC_GAPS]
-        self._distinct = len(set(self.filled))
-
-    @cached_property
-    def _others(self) -> list[str]:
-        """The cells that are not numbers."""
-        return [text for text in self._values if not NUMBER.fullmatch(text)]
-
-    @property
-    def are_numbers(self) -> bool:
-        return 2 * len(self._others) <= len(self._values) > 0
-
-    @cached_property
-    def are_fractional(self) -> bool:
-        return any(re.search(r"[.,]\d*[1-9]", x) and NUMBER.fullmatch(x) for x in self._values)
-
-    @property
-    def are_codes(self) -> bool:
-        """Whether the words among whole numbers are too many to be slips: 1, 2, 3+; 12, 14B."""
-        are_many = len(self._others) >= max(3, len(self._values) / 20)
-        are_varied = len(set(self._others)) >= 5
-        return are_many and not self.are_fractional and (are_varied or self.are_few)
-
-    @cached_property
-    def are_dates(self) -> bool:
-        return 2 * sum(DATE.fullmatch(text) is not None for text in self._values) > len(
-            self._values
-        )
-
-    @property
-    def repeats(self) -> bool:
-        return self._distinct < _MOSTLY * len(self.filled)
-
-    @property
-    def are_few(self) -> bool:
-        """Whether it has few distinct values for its cells."""
-        cells = len(self.filled)
-        return self._distinct <= min(cells / 2, max(_FEW_VALUES, cells / 10))
-
-    @cached_property
-    def words(self) -> float:
-        """The mean number of words in a cell."""
-        cells = self.filled[:100]
-        return sum(len(_WORD.findall(text[:2000])) for text in cells) / len(cells)

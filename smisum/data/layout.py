@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
-from smisum.core.errors import InputError
+from smisum.core.errors import InputError, NoRowsError
 from smisum.data.columns import Roles
 from smisum.data.source import Content
 
@@ -22,8 +22,9 @@ _SAMPLED_RECORDS, _SAMPLED_CHARACTERS, _FEWEST_RECORDS = 50, 1 << 14, 5
 _LONGEST_CELL = (1 << 31) - 1
 # The numbers in a row hardly ever rise all the way by chance from this many on.
 _FEWEST_ON_AN_AXIS = 8
+_FEWEST_WORDS = 4
 
-_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"[-+]?\d+")
 _QUOTED = re.compile('"[^"]*"')
 _PADDED = re.compile(r"0\d+")
@@ -76,7 +77,7 @@ def records(data: Content, delimiter: str) -> Iterator[Record]:
 def detect_layout(data: Content, name: str, roles: Roles, delimiter: str | None = None) -> Layout:
     delimiter, sample = _choose_delimiter(data, roles, [delimiter] if delimiter else _DELIMITERS)
     if not sample:
-        raise InputError(f"{name}: the file is empty. Give one row for each item.")
+        raise NoRowsError(f"{name}: the file is empty. Give one row for each item.")
     padding = r"^ |\t| (\s|$)" if delimiter == " " else rf"(^|{re.escape(delimiter)}) "
     is_padded = any(re.search(padding, _QUOTED.sub("x", x.text)) for x in sample)
     width = _usual_width(sample)
@@ -103,7 +104,7 @@ def detect_layout(data: Content, name: str, roles: Roles, delimiter: str | None 
             delimiter, _decimal_mark(sample, delimiter), names, None, first.line, is_padded
         )
     if not body:
-        raise InputError(f"{name}: there is a header and no rows. Give one row for each item.")
+        raise NoRowsError(f"{name}: there is a header and no rows. Give one row for each item.")
     names = _column_names(first, body, width)
     ids_at = [at for at, column in enumerate(names) if column.casefold() == roles.id.casefold()]
     return Layout(
@@ -196,17 +197,20 @@ def _is_header(first: Record, body: list[Record], width: int, roles: Roles, name
     whole, words_in_it = all(map(_WHOLE_NUMBER.fullmatch, numbers)), {*cells} - {*numbers}
     # A word such as `target` that comes again below is a value, not a column's name.
     names = words_in_it - {cell for record in body for cell in record.cells} if numbers else cells
-    if not numbers or not roles.never_features().isdisjoint(cell.casefold() for cell in names):
+    if not roles.never_features().isdisjoint(cell.casefold() for cell in names):
         return True
+    columns = [*zip(*(record.cells for record in body if len(record.cells) == width), strict=True)]
+    if not numbers:
+        return not columns or not all(map(_is_like, cells, columns))
     # Compare the first row with the numeric columns below it.
-    columns = zip(*(record.cells for record in body if len(record.cells) == width), strict=True)
     numeric = [
         (cell, column)
         for cell, column in zip(cells, columns, strict=False)
         if cell and 2 * sum(bool(_NUMBER.fullmatch(below)) for below in column) > len(column)
     ]
     words = sum(not _NUMBER.fullmatch(cell) for cell, _ in numeric)
-    if _is_axis(numeric):
+    # R quotes its names, and leaves its row names without one.
+    if _is_axis(numeric) or first.text.startswith('"",'):
         return True
     if not whole or not numeric:
         return 2 * words > len(numeric)
@@ -219,6 +223,12 @@ def _is_header(first: Record, body: list[Record], width: int, roles: Roles, name
         for cell in column
     )
     return words > 0 or _is_numbered_header(cells, numbers, whole_below, name)
+
+
+def _is_like(cell: str, column: Sequence[str]) -> bool:
+    """Whether a cell is one more of its column's: a value that comes again, or a sentence too."""
+    are_sentences = 2 * sum(len(x.split()) >= _FEWEST_WORDS for x in column) > len(column)
+    return column.count(cell) > 1 or (are_sentences and len(cell.split()) >= _FEWEST_WORDS)
 
 
 def _is_axis(columns: list[tuple[str, tuple[str, ...]]]) -> bool:

@@ -1,7 +1,7 @@
 """Items from outside a collection, brought into its feature columns."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
@@ -13,6 +13,9 @@ from smisum.data.source import Source
 
 if TYPE_CHECKING:
     from smisum.data.tables import Table
+
+
+_JUDGED_LINES = 10
 
 
 def read_outside(source: Source, collection: Collection, roles: Roles) -> Collection:
@@ -35,9 +38,13 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
     reserved = tuple(collection.metadata) if collection.has_header or is_mixed else ()
     columns = Columns(header=roles.columns.header, kind="embeddings")
     found = read_items(source, roles := Roles(columns, reserved, encoding=roles.encoding))
+    if collection.kind == "text" and not isinstance(found, Collection) and len(found.names) == 1:
+        found = _texts(found, collection, source, roles)
     if not isinstance(found, Collection) and (names := _same_columns(found, collection)):
         assert collection.encoder is not None
         items = collection.encoder.collection(found, roles, names)
+        if collection.id_column is None:  # Then ids may repeat here too.
+            roles = replace(roles, columns=columns.replace(ignore=["id"]))
         # Gaps are allowed where the collection has them.
         return finished(replace(items, categories=collection.categories), source, roles)
     if not (is_mixed or collection.kind == "text"):
@@ -50,13 +57,29 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
 def ids_of_outside(items: Collection, collection: Collection) -> list[str]:
     """Outside items' ids: from the column named like the collection's ids, or else their own."""
     column = find_column(collection.id_column or "", items.metadata)
-    return (items.ids or []) if column is None else as_text(items.metadata[column])
+    return items.owners if column is None else as_text(items.metadata[column])
 
 
 def tagged_item(tags: list[str], collection: Collection) -> Collection:
     """One item that has exactly these tags."""
     names = collection.feature_names or []
     return Collection(name="query.tags", features=Tags([tags]).matrix(names), feature_names=names)
+
+
+def _texts(table: "Table", collection: Collection, source: Source, roles: Roles) -> "Table":
+    """A table of one column as texts. Its first line is one too, unless it is plainly a name."""
+    is_odd = (
+        table.lines and table.lines.header and not find_column(table.names[0], collection.metadata)
+    )
+    # A private text must not be lost, and a name among them does no harm.
+    if is_odd and (source.key.startswith("private") or " " in table.names[0]):
+        table = cast("Table", read_items(source, replace(roles, columns=Columns(header=False))))
+    cells = table.sample(table.names[0], _JUDGED_LINES).to_pylist()
+    if table.lines and all(
+        isinstance(x, int) or collection.row_of(str(x)) is not None for x in cells[-3:]
+    ):
+        raise _not_features(source)
+    return table
 
 
 def _has_named_features(items: Collection) -> bool:

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 LARGEST_VALUE = 1e30
 """Float32 tiles must hold sums of such values."""
 
+# Fewer repeats of an id are taken for slips.
+_FEWEST_REPEATS = 5
 _SAVED_INDEX = "Unnamed: 0"
 
 
@@ -131,11 +133,28 @@ def _with_features(items: "Table | Collection", roles: Roles) -> Collection:
 
 
 def _identified(collection: Collection, roles: Roles) -> Collection:
+    column = find_column(roles.id, collection.metadata)
+    if (
+        column is not None
+        and roles.columns.id is None
+        and _names_no_rows(column, collection, roles)
+    ):
+        column = None
     return replace(
         collection,
-        id_column=find_column(roles.id, collection.metadata) or collection.id_column,
+        id_column=column or collection.id_column,
         tags_column=find_column(roles.tags, collection.metadata),
     )
+
+
+def _names_no_rows(column: str, collection: Collection, roles: Roles) -> bool:
+    """Whether a column called id is ignored, or names subjects who have several records each."""
+    if find_column(column, roles.columns.ignore or ()):
+        return True
+    if collection.kind != "records" or collection.metadata.are_distinct(column):
+        return False
+    cells = as_text(collection.metadata[column])
+    return len(cells) - len({*cells}) >= max(_FEWEST_REPEATS, len(cells) / 10) and "" not in cells
 
 
 def _check(collection: Collection) -> None:
@@ -159,7 +178,7 @@ def _check(collection: Collection) -> None:
         row = next(row for row, item in enumerate(ids) if rows[item] != row)
         raise InputError(
             f"{name}: rows {row} and {rows[ids[row]]} both have the id {ids[row]!r}. "
-            "Give each item its own."
+            "Give each item its own, or name that column in columns.ignore."
         )
 
 
@@ -173,9 +192,10 @@ def _check_values(collection: Collection) -> None:
         return
     row, at, value = rejected
     if np.isnan(value) and collection.feature_names is not None:
+        way_out = ", or set columns.kind: records" * (collection.kind == "embeddings")
         raise InputError(
             f"{collection.name}: row {row}, column {collection.feature_names[at]!r} is empty or "
-            "NaN, and embeddings can have no gaps. Mend the cell, or set columns.kind: records."
+            f"NaN, and the collection's features are complete numbers. Mend the cell{way_out}."
         )
     need = f"features must be finite numbers within ±{LARGEST_VALUE:g}. Mend or remove that row"
     collection.named_features.require(accepts, need)

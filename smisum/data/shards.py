@@ -3,16 +3,16 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
-from urllib.parse import unquote
 
 import numpy as np
 
 from smisum.core.arrays import is_sparse, stack
-from smisum.core.errors import InputError, counted, listing
+from smisum.core.errors import InputError, NoRowsError, counted, listing
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles
 from smisum.data.embedded import joined
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 # Beside other shards, these describe them.
 _SIDECARS = (".json", ".txt")
-_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
+# Spark's own records, and the caches of Hugging Face's datasets.
+_NO_SHARD = re.compile(r"(^|/)(_|cache-[\da-f]{8}\w*\.arrow$)")
 
 
 def shard_paths(source: Source) -> list[Path]:
@@ -40,31 +41,43 @@ def read_shards(source: Source, roles: Roles) -> "Table | Collection":
         raise InputError(
             f"{source.key}: there are no images or feature files in {source.name}. Check the path."
         )
-    shards = [read_file(Source(source.key, path), roles) for path in paths]
-    arrays = [shard for shard in shards if isinstance(shard, Collection)]
+    shards = {}
+    for path in paths:
+        with suppress(NoRowsError):
+            shards[path] = read_file(Source(source.key, path), roles)
+    if not shards:
+        raise NoRowsError(f"{source.name}: every shard is empty. Give one row for each item.")
     notes = (f"{source.key}: read {counted(len(paths), 'shard')}.", *_passed_over(source, paths))
-    if len(arrays) == len(shards):
+    tables = {path: x for path, x in shards.items() if not isinstance(x, Collection)}
+    if not tables:
+        arrays = [shard for shard in shards.values() if isinstance(shard, Collection)]
         whole = joined(arrays, source.name) if arrays[0].medium else _stacked(arrays, source.name)
         return replace(whole, notes=(*notes, *whole.notes))
-    if arrays:
+    if len(tables) < len(shards):
         raise InputError(
             f"{source.key}: {source.name} has both arrays and tables. Name one kind, as in "
             "'*.npy'; a table of ids goes in metadata."
         )
-    from smisum.data.tables import Table
+    return replace(_one_table(tables, source, roles), notes=notes)
 
-    root = os.path.commonpath([*source.paths, *(path.parent for path in paths)])
-    tables = [
-        _with_partitions(table, path.relative_to(root))
-        for table, path in zip(cast(list[Table], shards), paths, strict=True)
-    ]
-    table = Table.concatenated(tables, source.name)
-    return replace(table, notes=(*notes, *table.notes))
+
+def _one_table(tables: Mapping[Path, "Table"], source: Source, roles: Roles) -> "Table":
+    from smisum.data.table_shards import Shard, common_types, concatenated, taken_for_numbers
+
+    root = os.path.commonpath([*source.paths, *(path.parent for path in tables)])
+    shards = {path: Shard.at(path.relative_to(root), table) for path, table in tables.items()}
+    types = common_types([*shards.values()])
+    for path, shard in shards.items():
+        if texts := taken_for_numbers(shard, types):
+            table = read_file(
+                Source(source.key, path), replace(roles, as_typed=(*roles.as_typed, *texts))
+            )
+            shards[path] = shard._replace(table=cast("Table", table))
+    return concatenated([*shards.values()], source.name)
 
 
 def _within(folder: Path) -> list[Path]:
-    # Spark and Delta Lake keep their own records under names that begin with an underscore.
-    names = [name for name in list_files(folder) if not re.search("(^|/)_", name)]
+    names = [name for name in list_files(folder) if not _NO_SHARD.search(name)]
     if (folder / "_delta_log").is_dir():
         raise InputError(
             f"{folder}: this is a Delta table, whose files may be outdated. Export it."
@@ -86,13 +99,6 @@ def _passed_over(source: Source, shards: Sequence[Path]) -> list[str]:
     if not kinds:
         return []
     return [f"Passed over {counted(kinds.total(), 'other file')} ({listing(sorted(kinds))})."]
-
-
-def _with_partitions(table: "Table", path: Path) -> "Table":
-    """The table with a column for each folder such as `year=2024`, as Hive and Spark write them."""
-    values = {unquote(key): unquote(value) for key, value in _PARTITION.findall(path.as_posix())}
-    values = {key: value for key, value in values.items() if key not in table.names}
-    return table.with_constants(values) if values else table
 
 
 def _stacked(shards: Sequence[Collection], name: str) -> Collection:

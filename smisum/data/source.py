@@ -27,6 +27,8 @@ NAME = "{name}"
 """In a path, it stands for the name of each collection of a batch or a comparison."""
 IN_MEMORY = "<in memory>"
 """Stands in a result's spec for data that was passed from Python, and must be passed again."""
+WITHHELD = "<withheld>"
+"""Stands there for a list of paths that would name a private item."""
 _FILE_NAME = re.compile(
     r"\S+\.(np[yz]|[ct]sv|parquet|jsonl?|arrow|h5|gz|jpe?g|png)|\S*/\S*\*\S*", re.I
 )
@@ -62,9 +64,10 @@ class Source:
         """What messages call it."""
         if not self._named:
             return "standard input" if self.is_standard_input else self.key
-        first, here = self._named[0], Path.cwd()
-        name = str(first.relative_to(here) if first.is_relative_to(here) else first)
-        return f"{name} and {len(self.several) - 1:,} more" if self.several else name
+        # None of several is named, as it may be private.
+        path, here = self.path or _common_folder(self.several), Path.cwd()
+        name = str(path.relative_to(here) if path.is_relative_to(here) else path)
+        return f"the {len(self.several):,} paths in {name}" if self.several else name
 
     @property
     def recorded(self) -> str:
@@ -106,7 +109,7 @@ class Source:
 
     def read_bytes(self) -> bytes:
         if self.path is None:
-            return sys.stdin.buffer.read()
+            return self._piped
         try:
             require_memory_to_read(self.name, 3 * self.path.stat().st_size)
             return self.path.read_bytes()
@@ -116,6 +119,10 @@ class Source:
             raise InputError(
                 f"{self.key}: cannot read {self.name} ({error.strerror}). Give a readable file."
             ) from None
+
+    @cached_property
+    def _piped(self) -> bytes:
+        return sys.stdin.buffer.read()
 
     def read_text(self) -> str:
         if self._text is None:  # A pipe can be read only once.
@@ -158,6 +165,12 @@ def stamp_of(paths: Iterable[Path]) -> str:
     """Files' sizes and times, which change when they are written to."""
     statuses = (path.stat() for path in paths if os.path.isfile(path))  # noqa: PTH113
     return " ".join(f"{status.st_size}:{status.st_mtime_ns}" for status in statuses)
+
+
+def _common_folder(paths: Sequence[Path]) -> Path:
+    return next(
+        (x for x in paths[0].parents if all(y.is_relative_to(x) for y in paths)), Path.cwd()
+    )
 
 
 def _placed(path: str | os.PathLike[str], folder: Path) -> Path:

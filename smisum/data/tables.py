@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
@@ -13,9 +14,18 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from smisum.core.arrays import Array, Indices, group_positions
-from smisum.core.errors import InputError, listing
+from smisum.core.errors import InputError, NoRowsError
 from smisum.core.tiles import TILE_CELLS, run_all, spans
-from smisum.data.arrow import Column, as_matrix, common_type, from_indices, is_text, numpy_type
+from smisum.data.arrow import (
+    Column,
+    as_matrix,
+    common_type,
+    converted,
+    from_indices,
+    is_text,
+    numpy_type,
+    plain_type,
+)
 from smisum.data.columns import GAPS
 
 Batches: TypeAlias = Callable[[Sequence[int], int | None], Iterator[pa.RecordBatch]]
@@ -76,8 +86,9 @@ class Table:
         cls, schema: pa.Schema, parts: Sequence[Part], name: str, indexes: Sequence[str] = ()
     ) -> "Table":
         """The table of these parts. `indexes` adds to those that pandas noted in the schema."""
-        saved = (schema.pandas_metadata or {}).get("index_columns", [])
-        indexes = [*indexes, *(level for level in saved if isinstance(level, str))]
+        with suppress(ValueError, LookupError, TypeError):  # It has no such note, or a broken one.
+            saved = schema.pandas_metadata["index_columns"]
+            indexes = [*indexes, *(level for level in saved if isinstance(level, str))]
         leaves = [
             leaf
             for at, (column, kind) in enumerate(zip(schema.names, schema.types, strict=True))
@@ -92,7 +103,7 @@ class Table:
         if repeated := [column for column, count in Counter(names).items() if count > 1]:
             raise InputError(f"{name}: two columns are called {repeated[0]!r}. Rename one.")
         if not names or not sum(part.size for part in parts):
-            raise InputError(f"{name}: the table is empty. Give one row for each item.")
+            raise NoRowsError(f"{name}: the table is empty. Give one row for each item.")
         parts = [part for part in parts if part.size]
         is_plain = all(leaf.path == (at,) and leaf.is_plain for at, leaf in enumerate(leaves))
         return cls(
@@ -106,40 +117,6 @@ class Table:
             indexes=[x for at, x in enumerate(names) if at in unnamed or x in indexes],
         )
 
-    @classmethod
-    def concatenated(cls, tables: Sequence["Table"], name: str) -> "Table":
-        """The rows of tables that have the same columns, in any order, and in types that unite."""
-        first = tables[0]
-        for table in tables:
-            if odd := [*({*table.names} ^ {*first.names})]:
-                raise InputError(
-                    f"{name}: only one of {first.name} and {table.name} has the column "
-                    f"{listing(sorted(odd), 5)}. Give every shard the same columns."
-                )
-        types = [common_type([table.type_of(x) for table in tables]) for x in first.names]
-        parts = []
-        for table in tables:
-            leaves = [
-                _Leaf(column, kind, (table.position_of[column],), kind == table.type_of(column))
-                for column, kind in zip(first.names, types, strict=True)
-            ]
-            parts += [_through(part, leaves) for part in table.parts]
-        sizes, lines = [*map(len, tables)], [table.lines for table in tables if table.lines]
-        has_lines = (
-            len(lines) == len(tables) and len({(x.header.strip(), x.is_json) for x in lines}) == 1
-        )
-        return replace(
-            first,
-            name=name,
-            types=types,
-            parts=parts,
-            take=partial(take_from_each, sizes, [table.take for table in tables]),
-            is_in_memory=all(table.is_in_memory for table in tables),
-            untyped=frozenset().union(*(table.untyped for table in tables)),
-            lines=lines[0]._replace(rows=partial(_lines, sizes, lines)) if has_lines else None,
-            notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
-        )
-
     def __len__(self) -> int:
         return sum(part.size for part in self.parts)
 
@@ -149,29 +126,6 @@ class Table:
 
     def type_of(self, column: str) -> pa.DataType:
         return self.types[self.position_of[column]]
-
-    def with_constants(self, values: dict[str, str]) -> "Table":
-        """The table with more columns, each of which holds one text."""
-
-        def extended(rows: Any) -> Any:
-            for column, value in values.items():
-                rows = rows.append_column(column, pa.repeat(value, len(rows)))
-            return rows
-
-        def batches(part: Part, positions: Sequence[int], rows: int | None) -> Iterator[Any]:
-            own = [at for at in positions if at < len(self.names)] or [0]
-            found = [*own, *range(len(self.names), len(self.names) + len(values))]
-            for batch in part.batches(own, rows):
-                yield extended(batch).select([found.index(at) for at in positions])
-
-        return replace(
-            self,
-            names=[*self.names, *values],
-            types=[*self.types, *(pa.string() for _ in values)],
-            parts=[Part(part.size, partial(batches, part)) for part in self.parts],
-            take=lambda rows: extended(self.take(rows)),
-            lines=None,
-        )
 
     def column(self, column: str) -> Column:
         at = self.position_of[column]
@@ -234,16 +188,30 @@ class Table:
 def take_from_each(
     sizes: Sequence[int], takers: Sequence[Callable[[Indices], pa.Table]], rows: Indices
 ) -> pa.Table:
-    """Rows of several tables that are numbered through."""
-    pieces, order = _gathered(sizes, takers, rows)
-    names = pieces[0].schema.names
+    """Rows of several tables that are numbered through. A column that one lacks is null there."""
+    pieces, order = gathered(sizes, takers, rows)
     if any(piece.schema != pieces[0].schema for piece in pieces):
-        names = [x for x in names if all(x in piece.schema.names for piece in pieces)]
-        types = [common_type([piece[x].type for piece in pieces]) for x in names]
-        pieces = [
-            piece.select(names).cast(pa.schema(zip(names, types, strict=True))) for piece in pieces
-        ]
+        columns = {}
+        for name in dict.fromkeys(name for piece in pieces for name in piece.column_names):
+            cells = [
+                x[name].combine_chunks() if name in x.column_names else pa.nulls(len(x))
+                for x in pieces
+            ]
+            kind = common_type([each.type for each in cells])
+            columns[name] = pa.chunked_array([converted(each, kind) for each in cells], kind)
+        pieces = [pa.table(columns)]
     return pa.concat_tables(pieces).take(from_indices(order))
+
+
+def gathered(
+    sizes: Sequence[int], takers: Sequence[Callable[[Indices], Taken]], rows: Indices
+) -> tuple[list[Taken], Indices]:
+    """What each of several tables gives for its own rows, and the order that restores theirs."""
+    starts = np.cumsum([0, *sizes])
+    owners = starts.searchsorted(rows, side="right") - 1
+    groups = group_positions(owners)
+    pieces = [takers[owners[at[0]]](rows[at] - starts[owners[at[0]]]) for at in groups]
+    return pieces or [takers[0](rows)], np.argsort(np.concatenate(groups or [rows]))
 
 
 class _Leaf(NamedTuple):
@@ -262,29 +230,26 @@ def _leaves(name: str, kind: pa.DataType, path: tuple[int, ...]) -> list[_Leaf]:
     if pa.types.is_struct(kind):
         fields = enumerate(kind)
         return [x for at, f in fields for x in _leaves(f"{name}.{f.name}", f.type, (*path, at))]
-    plain = kind.value_type if pa.types.is_dictionary(kind) else kind
-    if pa.types.is_string_view(plain):
-        plain = pa.large_string()
-    elif isinstance(plain, pa.BaseExtensionType) and plain.extension_name != "arrow.uuid":
+    plain = plain_type(kind)
+    if isinstance(plain, pa.BaseExtensionType) and plain.extension_name != "arrow.uuid":
         plain = plain.storage_type
-    return [_Leaf(name, plain, path, plain is kind, pa.types.is_dictionary(kind))]
+    return [_Leaf(name, plain, path, plain == kind, pa.types.is_dictionary(kind))]
 
 
 def _through(part: Part, leaves: Sequence[_Leaf]) -> Part:
     """The part whose columns are these leaves."""
 
-    def converted(column: Column, leaf: _Leaf) -> Column:
-        column = pc.struct_field(column, leaf.path[1:]) if leaf.path[1:] else column
-        if not leaf.is_plain and pa.types.is_dictionary(column.type):
-            return column.dictionary.cast(leaf.type).take(column.indices)
-        return column if leaf.is_plain else column.cast(leaf.type, safe=False)
+    def cells_of(column: Column, leaf: _Leaf) -> Column:
+        return converted(
+            pc.struct_field(column, leaf.path[1:]) if leaf.path[1:] else column, leaf.type
+        )
 
     def batches(positions: Sequence[int], rows: int | None) -> Iterator[pa.RecordBatch]:
         wanted = [leaves[at] for at in positions]
         is_as_stored = all(leaf.is_plain and not leaf.path[1:] for leaf in wanted)
         for batch in part.batches([leaf.path[0] for leaf in wanted], rows):
             if not is_as_stored:
-                columns = [*map(converted, batch.columns, wanted)]
+                columns = [*map(cells_of, batch.columns, wanted)]
                 batch = pa.RecordBatch.from_arrays(columns, batch.schema.names)
             yield batch
 
@@ -303,39 +268,19 @@ def _selected(batch: pa.RecordBatch, positions: Sequence[int], _: int | None) ->
 
 
 def _take(schema: pa.Schema, parts: Sequence[Part], rows: Indices) -> pa.Table:
+    types = [plain_type(kind, keeps_dictionaries=True) for kind in schema.types]
+
     def take(part: Part, rows: Indices) -> pa.Table:
         taken, start, order = [], 0, np.argsort(rows)
         for batch in part.batches(range(len(schema)), None):
             first, last = rows[order].searchsorted([start, start + len(batch)])
-            taken.append(_takeable(batch).take(from_indices(rows[order[first:last]] - start)))
+            batch = pa.RecordBatch.from_arrays(
+                [*map(converted, batch.columns, types)], schema.names
+            )
+            taken.append(batch.take(from_indices(rows[order[first:last]] - start)))
             start += len(batch)
         return pa.Table.from_batches(taken).take(from_indices(np.argsort(order)))
 
     takers = [partial(take, part) for part in parts]
     taken = take_from_each([part.size for part in parts], takers, rows)
     return taken.replace_schema_metadata(schema.metadata)
-
-
-def _takeable(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Arrow cannot take rows of string views, which Polars makes."""
-    columns = [
-        x.cast(pa.large_string()) if pa.types.is_string_view(x.type) else x for x in batch.columns
-    ]
-    return pa.RecordBatch.from_arrays(columns, batch.schema.names)
-
-
-def _lines(sizes: Sequence[int], lines: Sequence[Lines], rows: Indices) -> list[str]:
-    pieces, order = _gathered(sizes, [each.rows for each in lines], rows)
-    joined = [line for piece in pieces for line in piece]
-    return [joined[at] for at in order]
-
-
-def _gathered(
-    sizes: Sequence[int], takers: Sequence[Callable[[Indices], Taken]], rows: Indices
-) -> tuple[list[Taken], Indices]:
-    """What each of several tables gives for its own rows, and the order that restores theirs."""
-    starts = np.cumsum([0, *sizes])
-    owners = starts.searchsorted(rows, side="right") - 1
-    groups = group_positions(owners)
-    pieces = [takers[owners[at[0]]](rows[at] - starts[owners[at[0]]]) for at in groups]
-    return pieces or [takers[0](rows)], np.argsort(np.concatenate(groups or [rows]))

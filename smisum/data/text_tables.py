@@ -1,7 +1,6 @@
-"""Delimited text, such as `.csv` and `.tsv`, and spreadsheets, which people lay out alike."""
+"""Delimited text, such as `.csv` and `.tsv`."""
 
 import csv
-import io
 import mmap
 import re
 from collections.abc import Iterator, Sequence
@@ -14,19 +13,21 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from smisum.core.arrays import Array, Indices
-from smisum.core.errors import InputError, damaged, listing, suggest
+from smisum.core.errors import InputError
 from smisum.data.arrow import is_number, is_text
 from smisum.data.cells import NUMBER
-from smisum.data.columns import Roles, find_column
+from smisum.data.columns import Roles
 from smisum.data.csv_parser import Parser
 from smisum.data.layout import Layout, Record, detect_layout, records, wrong_width
 from smisum.data.source import Content, not_decodable
 from smisum.data.tables import Lines, Table
+from smisum.data.vectors import BITS
 
+_GROUPED = r"^[-+]?[1-9]\d{0,2}([.\s\xa0]\d{3})+(,\d+)?$"
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _DECIMAL_COMMA = r"^([-+]?\d*),(\d+\S*)$"
-# As a number, it would lose its first zero or its last digits.
-_NOT_FOR_A_NUMBER = r"^\s*(0[\dx]|\d{19})"
-_BITS = re.compile("[01]{8,}")
+# As a number, the first would lose a leading zero or plus; as a float, the second its digits.
+_NOT_FOR_A_NUMBER, _LONG_NUMBER = r"^\s*(0[\dx]|\+\d{7})", r"^\s*-?\d{16,}\s*$"
 
 
 def read_table(content: Content, name: str, roles: Roles, delimiter: str | None = None) -> Table:
@@ -38,6 +39,8 @@ def read_table(content: Content, name: str, roles: Roles, delimiter: str | None 
         raise error if isinstance(error, InputError) else not_decodable(name) from None
     layout = text.layout
     table = Table.of(_with_decimal_points(parsed, roles) if layout.decimal == "," else parsed, name)
+    if roles.has_features:
+        _refuse_totals(table)
     return replace(
         table,
         take=partial(text.take, roles),
@@ -45,36 +48,6 @@ def read_table(content: Content, name: str, roles: Roles, delimiter: str | None 
         has_header=layout.header is not None,
         lines=Lines(layout.header.text if layout.header else "", partial(text.lines, len(table))),
     )
-
-
-def read_spreadsheet(content: Content, name: str, roles: Roles) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with content.open() as file:
-            book = CalamineWorkbook.from_filelike(file)
-        sheets = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False)
-            for title in book.sheet_names
-        }
-    except CalamineError as error:
-        if "password" in str(error).lower():
-            raise InputError(f"{name}: it has a password. Save it without one.") from None
-        raise damaged(name) from error
-    filled = [title for title, sheet in sheets.items() if sheet.height] or [*sheets][:1]
-    if (asked := roles.columns.sheet) is None and len(filled) > 1:
-        raise InputError(
-            f"{name}: it has the sheets {listing(filled)}. {content.source.how_to_choose('sheet')}"
-        )
-    if (title := find_column(asked or filled[0], sheets)) is None:
-        raise InputError(f"{name}: there is no sheet {asked!r}. {suggest(asked or '', sheets)}")
-    # A spreadsheet keeps every number as a float.
-    rows = (
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in sheets[title].to_python(skip_empty_area=False)
-    )
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-    return read_table(content.replaced(text.getvalue().encode()), name, roles, ",")
 
 
 class _Text:
@@ -85,10 +58,10 @@ class _Text:
         self._start = content.offset_of_line(layout.first_line)
 
     def checked(self, roles: Roles) -> pa.Table:
-        layout, as_typed = self.layout, set(roles.text_columns(self.layout.names))
+        layout, as_typed = self.layout, {*roles.text_columns(self.layout.names), *roles.as_typed}
         texts = {at for at, x in enumerate(layout.names) if x in as_typed or not (at or x)}
         first = next((x.cells for x in self._body() if len(x.cells) == len(layout.names)), [])
-        texts |= {at for at, cell in enumerate(first) if _BITS.fullmatch(cell)}
+        texts |= {at for at, cell in enumerate(first) if BITS.fullmatch(cell)}
         fraction = re.compile(rf"-?\d*[{layout.decimal}]\d+([eE][-+]?\d+)?")
         table = self._parsed([*texts], [at for at, x in enumerate(first) if fraction.fullmatch(x)])
         if any(map(pa.types.is_binary, set(table.schema.types))):
@@ -100,15 +73,24 @@ class _Text:
         return table
 
     def take(self, roles: Roles, rows: Indices) -> pa.Table:
-        """These rows, with each column in a type that holds all its cells as they were written."""
+        """These rows, with each column in a type that loses nothing of its values."""
         names = self.layout.names
         written = self._parsed(range(len(names))).columns
-        are_padded = (pc.any(pc.match_substring_regex(x, _NOT_FOR_A_NUMBER)) for x in written)
-        typed = self._parsed([at for at, is_so in enumerate(are_padded) if is_so.as_py()]).columns
+        texts = [
+            at
+            for at, cells in enumerate(written)
+            if names[at] in roles.as_typed
+            or pc.any(pc.match_substring_regex(cells, _NOT_FOR_A_NUMBER)).as_py()
+        ]
+        typed = self._parsed(texts).columns
         columns = []
         for column, text, cells in zip(names, written, typed, strict=True):
             is_id = column.casefold() == roles.id.casefold() and not pa.types.is_integer(cells.type)
-            if is_id or is_text(cells.type):
+            is_long = (
+                pa.types.is_floating(cells.type)
+                and pc.any(pc.match_substring_regex(text, _LONG_NUMBER)).as_py()
+            )
+            if is_id or is_long or is_text(cells.type):
                 text = text.take(rows)
                 columns.append(pc.if_else(pc.equal(text, ""), None, text))
             else:
@@ -188,6 +170,19 @@ class _Text:
             )
 
 
+def _refuse_totals(table: Table) -> None:
+    """Refuse a spreadsheet's row of totals, an outlier that would distort the scale."""
+    texts = {kind for kind in set(table.types) if is_text(kind)}
+    last = (table.column(x)[-1].as_py() or "" for x in table.names if table.type_of(x) in texts)
+    if len(table) > 2 and any(_TOTAL.fullmatch(cell.strip()) for cell in last):
+        matrix = table.matrix([x for x in table.names if is_number(table.type_of(x))])
+        sums = np.nansum(matrix[:-1], axis=0)
+        if np.isclose(sums, matrix[-1], 1e-3)[sums != 0].any():
+            raise InputError(
+                f"{table.name}: row {len(table) - 1} holds totals, not an item. Remove it."
+            )
+
+
 def _refuse_nul(content: Content, name: str) -> None:
     if (at := (data := content.mapped()).find(b"\0")) >= 0:
         raise InputError(
@@ -214,7 +209,10 @@ def _with_decimal_points(table: pa.Table, roles: Roles) -> pa.Table:
     as_typed = roles.id.casefold(), roles.tags.casefold()
     for at, field in enumerate(table.schema):
         if is_text(field.type) and field.name.casefold() not in as_typed:
-            cells = pc.replace_substring_regex(table.column(at), _DECIMAL_COMMA, r"\1.\2")
+            cells = table.column(at)
+            ungrouped = pc.replace_substring_regex(cells, r"[.\s\xa0]", "")
+            cells = pc.if_else(pc.match_substring_regex(cells, _GROUPED), ungrouped, cells)
+            cells = pc.replace_substring_regex(cells, _DECIMAL_COMMA, r"\1.\2")
             table = table.set_column(at, field, cells)
     return table
 

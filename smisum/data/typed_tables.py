@@ -59,9 +59,12 @@ def _batch_rows(size: int, chunks: Sequence[Any], positions: Sequence[int], widt
 
 def read_arrow(content: Content, name: str, roles: Roles) -> Table:
     """Read Arrow's file format, which is Feather too, or its stream format."""
-    place = content.readable
-    stream = pa.memory_map(place) if isinstance(place, str) else pa.BufferReader(content.place)
-    with _explaining_failure(name):
+
+    def opened() -> Any:
+        place = content.place
+        return pa.BufferReader(place) if isinstance(place, bytes) else pa.memory_map(str(place))
+
+    with _explaining_failure(name), opened() as stream:
         if not content.head.startswith(b"ARROW1"):
             table = pa.ipc.open_stream(stream).read_all()
             if stream.tell() < stream.size():
@@ -73,7 +76,7 @@ def read_arrow(content: Content, name: str, roles: Roles) -> Table:
 
     def batches(number: int, positions: Sequence[int], _: int | None) -> Iterator[Any]:
         fields = sorted(set(positions))
-        with _explaining_failure(name):
+        with _explaining_failure(name), opened() as stream:
             file = pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(included_fields=fields))
             batch = file.get_batch(number)
             batch.validate(full=True)  # Its reader trusts the file.
@@ -104,7 +107,10 @@ def read_json(content: Content, name: str, roles: Roles) -> Table:
         case [[dict() | list(), *_] as rows]:
             return from_rows(rows, name)
         case [[dict(), *_], _, *_]:
-            raise joined_end_to_end(name)
+            raise InputError(
+                f"{name}: it holds several lists of objects, as if joined end to end. Give one "
+                "list, or one object a line."
+            )
         case [dict(mapping)] if (table := _from_document(mapping, name, roles)) is not None:
             return table
     lines = Lines("", partial(_json_lines, content, len(values)), is_json=True)

@@ -6,7 +6,7 @@ from pyarrow import compute as pc
 from scipy import sparse
 
 from smisum.core.arrays import Floats, Matrix
-from smisum.data.arrow import Column, as_numpy
+from smisum.data.arrow import Column, as_numpy, as_strings
 
 # In scripts without spaces between words, each character counts as one.
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}])"
@@ -43,7 +43,9 @@ class Vocabulary:
 
 
 def _tokens(texts: Column) -> Column:
-    texts = pc.utf8_lower(pc.utf8_normalize(texts.cast(pa.large_string()).combine_chunks(), "NFKC"))
+    texts = pc.utf8_lower(
+        pc.utf8_normalize(as_strings(texts).cast(pa.large_string()).combine_chunks(), "NFKC")
+    )
     spaced = pc.replace_substring_regex(texts, _UNSPACED, r" \1 ")
     return pc.ascii_split_whitespace(pc.replace_substring_regex(spaced, _BETWEEN_WORDS, " "))
 

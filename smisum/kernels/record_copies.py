@@ -90,6 +90,6 @@ def _keys(records: Floats, store: Storage) -> Array:
         bits = np.where(np.isnan(cells), np.inf, cells).view(np.uint64) + salts
         for mixer in _MIXERS:
             bits = (bits ^ (bits >> np.uint64(32))) * mixer
-        return np.asarray((bits ^ (bits >> np.uint64(32))).sum(axis=1))
+        return np.asarray((bits ^ (bits >> np.uint64(32))).sum(axis=1)).view(np.int64)
 
     return map_rows(keys, len(records), 8 * records.shape[1])

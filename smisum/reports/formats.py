@@ -8,6 +8,9 @@ from smisum.core.arrays import as_indices
 from smisum.core.errors import InputError, counted
 from smisum.core.files import prepare_folder
 from smisum.data.collection import Collection
+from smisum.data.file_formats import format_suffix, medium_of
+from smisum.data.reading import files_of
+from smisum.data.source import Source
 from smisum.reports.cells import (
     OutputColumns,
     as_csv,
@@ -72,6 +75,17 @@ def check_rows_format(job: Job) -> None:
         )
 
 
+def check_is_no_shard(output: Path, features: Source) -> None:
+    """Refuse an output that the next run would read as one more shard of its folder."""
+    folders = (path for path in features.paths if output.resolve().is_relative_to(path.resolve()))
+    if any(folders) and not medium_of(features):
+        suffixes = {format_suffix(path.name) for path in files_of(features)}
+        if format_suffix(output.name) in suffixes:
+            raise InputError(
+                f"{output}: it would become a shard of {features.name}. Write it elsewhere."
+            )
+
+
 def _rows(result: Result, job: Job, name: str, notes: list[str]) -> bytes:
     lines, has_blocks = job.collection.lines, result.blocks is not None
     is_json = lines is not None and lines.is_json
@@ -81,7 +95,7 @@ def _rows(result: Result, job: Job, name: str, notes: list[str]) -> bytes:
         return text.encode(job.spec.encoding if name == "rows" and job.spec.encoding else "utf-8")
     from smisum.reports.subsets import write_rows
 
-    written = write_rows(result, job.collection, "jsonl" if name == "rows" and is_json else name)
+    written = write_rows(result, job, "jsonl" if name == "rows" and is_json else name)
     notes += written.notes
     return written.content
 

@@ -12,9 +12,10 @@ import pyarrow as pa
 from smisum.core.arrays import Array, Indices, Matrix, as_indices, dense, is_sparse
 from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
-from smisum.data.arrow import Column, is_text
+from smisum.data.arrow import Column, converted, is_text, plain_type
 from smisum.data.collection import Collection
 from smisum.reports.cells import OutputColumns, as_csv
+from smisum.tasks.job import Job
 from smisum.tasks.results import Result, block_of
 
 
@@ -25,10 +26,21 @@ class Written(NamedTuple):
     notes: list[str]
 
 
-def write_rows(result: Result, collection: Collection, name: str) -> Written:
+def write_rows(result: Result, job: Job, name: str) -> Written:
     """The picks in a format; for a partition, every row with its block."""
+    try:
+        return _written(result, job, name)
+    except (pa.ArrowException, OverflowError) as error:
+        raise InputError(
+            f"{job.collection.name}: that format cannot hold its rows ({error}). Use another."
+        ) from None
+
+
+def _written(result: Result, job: Job, name: str) -> Written:
+    collection = job.collection
     rows = as_indices(result.indices if result.blocks is None else range(len(collection)))
     table = _table(collection, rows)
+    table = _only_its_own(table) if job.privacy.is_active else table
     if result.blocks is not None:
         if "block" in table.column_names:
             raise InputError(f"{collection.name} has a column called block already. Rename it.")
@@ -63,6 +75,17 @@ def _table(collection: Collection, rows: Indices) -> pa.Table:
     return pa.table(columns, metadata=first.schema.metadata)
 
 
+def _only_its_own(table: pa.Table) -> pa.Table:
+    """The table without what it keeps of other rows: their categories, and the writer's notes."""
+    columns = []
+    for cells in table.itercolumns():
+        plain = converted(cells.combine_chunks(), plain_type(cells.type))
+        is_text_category = pa.types.is_dictionary(cells.type) and is_text(plain.type)
+        columns.append(plain.dictionary_encode() if is_text_category else plain)
+    layout = {x: y for x, y in (table.schema.metadata or {}).items() if x == b"pandas"}
+    return pa.table(columns, table.column_names, metadata=layout)
+
+
 def _with_vectors(table: pa.Table, features: Matrix) -> pa.Table:
     matrix = _densified(features)
     matrix = matrix.astype(matrix.dtype.newbyteorder("="), copy=False)
@@ -78,8 +101,8 @@ def _densified(features: Matrix) -> Array:
 
 
 def _as_cell(value: Any) -> str | float | None:
-    if isinstance(value, list | dict):
-        return msgspec.json.encode(value, enc_hook=str).decode()
+    if isinstance(value, list | dict | bytes):
+        return msgspec.json.encode(value, enc_hook=str).decode().strip('"')
     return value if isinstance(value, float | int | None) else str(value)
 
 

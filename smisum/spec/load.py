@@ -13,11 +13,13 @@ from msgspec import inspect
 
 from smisum.core.errors import InputError
 from smisum.core.settings import Settings
-from smisum.data.source import IN_MEMORY, Source
+from smisum.data.source import IN_MEMORY, WITHHELD, Source
 from smisum.spec.item_sets import MAY_BE_EMPTY, Items, is_result
 from smisum.spec.migration import is_format_1_spec, migrated_spec
 from smisum.spec.normalize import Place, is_null, normalize
 from smisum.spec.schema import COMPARISON_KEYS, SET_KEYS, Spec
+
+_UNRECORDED = {IN_MEMORY: "data from Python", WITHHELD: "a list of paths with a private one"}
 
 
 class RawSpec(NamedTuple):
@@ -174,10 +176,8 @@ def _drop_other_selectors(old: dict[str, Any], new: dict[str, Any]) -> None:
 
 def _check_sources(sources: list[Source]) -> None:
     for source in sources:
-        if source.path is not None and source.path.name == IN_MEMORY:
-            raise InputError(
-                f"{source.key}: a result does not record data from Python. Pass it again."
-            )
+        if source.path is not None and (what := _UNRECORDED.get(source.path.name)):
+            raise InputError(f"{source.key}: a result does not record {what}. Pass it again.")
     if len(piped := [source.key for source in sources if source.is_standard_input]) > 1:
         raise InputError(f"{' and '.join(piped)} both read standard input. Give one a file.")
 

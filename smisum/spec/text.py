@@ -22,6 +22,9 @@ MOST_VALUES = 1_000_000
 _MASKED_NAME = "\ue000name\ue000"
 # JSON writes an emoji as two escapes, which YAML does not take.
 _ESCAPED_PAIR = re.compile(r"(?<!\\)\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}")
+_RESULT = re.compile(
+    r'\s*\{\s*"(format|blocks)"\s*:\s*(\d|null|\[)'
+)  # Its keys may have been sorted.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 # What text picks up from a web page, a chat or a word processor.
@@ -45,7 +48,7 @@ _FENCES = "```", "~~~"
 
 def parse_spec(text: str, name: str) -> Any:
     """Parse YAML; or a result as JSON, since it can be far larger than YAML is read quickly."""
-    if text.startswith('{\n  "format"'):
+    if _RESULT.match(text):
         try:
             return json.loads(text)
         except (ValueError, RecursionError):

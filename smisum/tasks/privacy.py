@@ -4,9 +4,11 @@ It is settled before any objective exists, so it is the same under every functio
 optimizer. Whatever goes into a file passes through here first.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,9 +17,10 @@ import numpy as np
 from smisum.core.arrays import Floats, Indices, Mask, as_indices, dense, stack, without
 from smisum.core.errors import InputError, counted
 from smisum.data.collection import Collection
-from smisum.data.columns import comparable, folded
+from smisum.data.columns import folded, loosely
 from smisum.data.medium import Medium
 from smisum.data.outside import ids_of_outside
+from smisum.data.source import WITHHELD
 from smisum.spec.item_sets import Items, Private, Rows
 from smisum.spec.load import to_plain
 from smisum.spec.schema import Spec
@@ -99,6 +102,10 @@ class Privacy:
         plain = to_plain(spec)
         if spec.private is None:
             return plain
+        sources = {"features": spec.features, "metadata": spec.metadata}
+        plain |= {
+            key: WITHHELD for key, x in sources.items() if x and self._names_barred(x.several)
+        }
         for key, rows in spec.item_sets().items():
             loaded = self.inputs.sets[key]
             is_secret = key == "private" or self._unnameable & {*map(id, loaded.members.outside)}
@@ -122,6 +129,14 @@ class Privacy:
         others = (loaded for key, loaded in self.inputs.sets.items() if key != "private")
         outside = (items for loaded in others for items in loaded.members.outside)
         return {id(items) for items in outside if self.is_active and self._holds_barred(items)}
+
+    def _names_barred(self, paths: Sequence[Path]) -> bool:
+        """Whether one of several paths is that of barred items alone, or is named after them."""
+        if (files := self.inputs.collection.files) is not None:
+            return any(rows and self.is_barred[rows].all() for rows in map(files.rows_under, paths))
+        words = [{*map(folded, re.split(r"[/\\=]", str(path.with_suffix(""))))} for path in paths]
+        telling = set().union(*words) - set.intersection(*words) if words else set()
+        return not telling.isdisjoint(self.inputs.secret_names)
 
     def _holds_barred(self, items: Collection) -> bool:
         private = self.inputs.members("private").outside
@@ -209,9 +224,9 @@ def _are_copies(items: Medium, originals: Members, collection: Collection) -> Ma
 
 
 def _rows_with_the_same_ids(items: Collection, collection: Collection) -> Indices:
-    ids = [*map(comparable, ids_of_outside(items, collection))]
+    ids = [*map(loosely, ids_of_outside(items, collection))]
     position_of = {name: at for at, name in enumerate(ids)}
-    own = map(comparable, collection.ids or ()) if ids else ()
+    own = map(loosely, collection.owners) if ids else ()
     pairs = [(row, position_of[name]) for row, name in enumerate(own) if name in position_of]
     rows, positions = np.array(pairs, np.intp).reshape(-1, 2).T
     if ids not in ([*map(str, range(start, start + len(ids)))] for start in (0, 1)):

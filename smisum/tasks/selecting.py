@@ -62,7 +62,7 @@ def _solved_in_order(job: Job, progress: Progress) -> Result:
         return solve(job, progress).result
     keys, notes = np.arange(len(job.collection), dtype=float), []
     if job.spec.order == "time":
-        from smisum.data.encoder import times_of
+        from smisum.data.table_metadata import times_of
 
         column, keys = times_of(job.collection)
         notes = [f"The picks are in the order of {column}."]

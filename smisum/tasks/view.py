@@ -12,7 +12,7 @@ from smisum.core.errors import InputError
 from smisum.core.points import Features, Points, Records, Transform
 from smisum.core.tiles import map_rows
 from smisum.data.collection import Collection
-from smisum.data.columns import Columns
+from smisum.data.columns import MIXED_UNITS_RATIO, Columns
 from smisum.functions.ground import IndexSpace
 from smisum.kernels.features import CosineSettings
 from smisum.kernels.kernel import Similarity, SimilaritySettings
@@ -23,8 +23,6 @@ from smisum.spec.terms import Scale
 from smisum.tasks.sets import Members
 
 _FEWEST_COLUMNS_FOR_ANGLES = 16
-
-_MIXED_UNITS_RATIO = 100
 
 
 class _Scaler:
@@ -53,7 +51,7 @@ class _Scaler:
         varying = np.sort(spreads[spreads > 0])
         if not len(varying):
             return False
-        return bool(varying[-1] > _MIXED_UNITS_RATIO * varying[(len(varying) - 1) // 2])
+        return bool(varying[-1] > MIXED_UNITS_RATIO * varying[(len(varying) - 1) // 2])
 
     def transform(self, scale: Scale) -> Transform | None:
         if scale not in ("center", "standard"):

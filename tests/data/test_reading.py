@@ -489,3 +489,15 @@ def test_a_row_of_gaps_is_an_item_and_a_blank_row_is_not(read):
 def test_a_column_that_is_filled_only_late_still_counts(read, random):
     table = pd.DataFrame({"x": random.random(3000), "town": ["NA"] * 2000 + ["a", "b"] * 500})
     assert read(table).feature_names == ["x", "town"]
+
+
+def test_grouped_thousands_go_with_decimal_commas(read):
+    assert read("x;y\n1.234,5;2,5\n12.000;3,5\n7,25;1,5\n").features[:, 0].tolist() == [
+        1234.5,
+        12000,
+        7.25,
+    ]
+
+
+def test_sentences_without_a_header_keep_their_first(read):
+    assert len(read("".join(f"this is line number {x}\n" for x in "abcdef"), "lines.txt")) == 6

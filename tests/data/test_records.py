@@ -159,7 +159,7 @@ def test_complete_numbers_are_compared_as_an_array_is(random):
         ("order_id", _random.choice(10**6, SIZE, replace=False), False),
         ("paid", _random.choice(10**6, SIZE, replace=False), True),
         ("seconds", 1_700_000_000 + 60 * np.arange(SIZE), True),
-        ("month", np.arange(SIZE) % 12 + 1, True),
+        ("weekend", np.arange(SIZE) % 2, True),
     ],
 )
 def test_a_column_that_only_numbers_the_rows_is_no_feature(
@@ -167,6 +167,26 @@ def test_a_column_that_only_numbers_the_rows_is_no_feature(
 ):
     table = pd.DataFrame(random.random((SIZE, width))).add_prefix("f").assign(**{name: values})
     assert (name in read(table).feature_names) == is_feature
+
+
+def test_a_stray_column_does_not_outweigh_a_numbered_series(read, random):
+    table = pd.DataFrame(random.normal(size=(SIZE, 20)) / 5).add_prefix("e")
+    collection = read(table.assign(stars=np.arange(SIZE) % 5 + 1))
+    assert collection.feature_names == [*table]
+    assert collection.notes[0].endswith("Left out: stars.")
+
+
+def test_several_rankings_are_features(read, random):
+    table = pd.DataFrame({name: random.permutation(SIZE) for name in ("maths", "sport")})
+    assert read(table.assign(age=PEOPLE["age"])).feature_names == ["maths", "sport", "age"]
+
+
+def test_an_id_of_repeated_measurements_names_no_row_and_still_bars_its_owner(read):
+    visits = PEOPLE.assign(id=[f"p{row // 3}" for row in range(SIZE)])
+    assert read(visits).ids is None
+    private = visits[:1].assign(income=1, age=99)
+    result = smisum.select("data.csv", budget=SIZE, private=private, lookalikes="allow")
+    assert sorted(result.indices) == [*range(3, SIZE)]
 
 
 def test_a_matrix_keeps_a_column_that_counts_up(folder):
@@ -209,6 +229,25 @@ def test_dates_that_could_be_read_two_ways_are_refused_if_that_matters(read):
         read("day,x\n2024-02-01,1.5\n2024-02-30,2.5\n2024-03-01,1\n")
 
 
+@pytest.mark.parametrize(
+    ("cells", "steps"),
+    [
+        (["9:30", "10:00:30", "23:59"], [1830, 50_310]),
+        (["0 days 01:00:00", "1 days 00:00:00", "2 days 00:00:01"], [82_800, 86_401]),
+        (["Jan 2010", "Feb 2010", "Mar 2010"], [31 * 86_400, 28 * 86_400]),
+    ],
+)
+def test_times_of_day_durations_and_months_are_dates(read, cells, steps):
+    assert (
+        np.diff(read(pd.DataFrame({"t": cells, "x": [4, 1, 2]})).features[:, 0]).tolist() == steps
+    )
+
+
+def test_ranges_that_look_like_times_are_categories(read):
+    table = pd.DataFrame({"lines": ["1:5", "6:10", "11:15"] * 4, "x": np.arange(12) ** 2})
+    assert read(table).categories == [3, 0]
+
+
 def test_a_category_with_many_values_takes_one_column(read, random):
     shops = random.integers(0, 20_000, 30_000)
     collection = read(pd.DataFrame({"shop": [f"s{shop}" for shop in shops], "x": shops / 7}))
@@ -234,6 +273,39 @@ def test_a_private_record_is_barred_from_a_file_in_any_form(read, form):
     private = {"features": PEOPLE.drop(columns="id")[2:5], "lookalikes": "allow"}
     picks = smisum.select("data.csv", budget=SIZE, private=private).indices
     assert set(range(SIZE)) - set(picks) == {2, 3, 4}
+
+
+@pytest.mark.parametrize(
+    ("column", "ours", "theirs"),
+    [
+        ("zip", ["007", "010", "007", "010"], 7),
+        ("sum", ["1.234 €", "2,50 €", "3,75 €", "8,10 €"], "1.234 €"),
+        (
+            "at",
+            [f"2024-01-0{day}T10:00:00.1234567" for day in range(1, 5)],
+            "2024-01-01 10:00:00.123",
+        ),
+    ],
+)
+def test_a_private_record_is_barred_as_another_program_saved_it(folder, column, ours, theirs):
+    table = pd.DataFrame({column: ours * 5, "kind": [*"ab"] * 10, "x": np.arange(20) ** 2})
+    table.to_json("all.jsonl", orient="records", lines=True)
+    table[:1].assign(**{column: theirs}).to_json("one.jsonl", orient="records", lines=True)
+    result = smisum.select("all.jsonl", budget=20, private="one.jsonl", lookalikes="allow")
+    assert sorted(result.indices) == [*range(1, 20)]
+
+
+def test_the_first_line_of_private_texts_is_no_header(folder):
+    pd.DataFrame({"text": ["Refund", *SENTENCES]}).to_csv("all.csv", index=False)
+    (folder / "private.txt").write_text(f"Refund\n{SENTENCES[0]}\n")
+    result = smisum.select("all.csv", budget=30, private="private.txt", lookalikes="allow")
+    assert sorted(result.indices) == [*range(2, 22)]
+
+
+def test_a_conversation_is_a_text():
+    chats = [[{"role": "user", "content": text}] for text in SENTENCES]
+    result = smisum.select(pd.DataFrame({"messages": chats, "turns": 1}), budget=3)
+    assert sorted(row // 7 for row in result.indices) == [0, 1, 2]
 
 
 def test_one_stray_number_does_not_decide_a_table_of_text(random):

@@ -71,6 +71,31 @@ def test_shards_may_differ_in_the_order_and_types_of_their_columns(folder):
     assert smisum.select("*.csv", **keys).gains == smisum.select("whole.txt", **keys).gains
 
 
+def test_empty_shards_and_caches_are_skipped_and_json_may_lack_a_key(folder):
+    (folder / "parts").mkdir()
+    lines = ['{"x": 4, "y": "a"}\n{"x": 1, "y": "a"}\n', "", '{"x": 2}\n']
+    for at, text in enumerate(lines):
+        (folder / f"parts/{at}.jsonl").write_text(text)
+    (folder / "whole.jsonl").write_text("".join(lines))
+    PEOPLE.to_feather("parts/cache-0123abcd.arrow")
+    assert smisum.select("parts", k=3).gains == smisum.select("whole.jsonl", k=3).gains
+
+
+def test_a_code_that_one_shard_takes_for_a_number_keeps_its_spelling(folder, cli):
+    (folder / "a.csv").write_text("code,x\n1.10,1\n1.10,5\n")
+    (folder / "b.csv").write_text("code,x\nB,2\nB,7\nC,3\nB,8\nC,4\n")
+    cli("select", "a.csv", "b.csv", "-k", 7, "-o", "picks.parquet")
+    assert set(pd.read_parquet("picks.parquet")["code"]) == {"1.10", "B", "C"}
+
+
+def test_a_result_names_no_shard_that_is_private(folder):
+    for name, rows in zip(("ann", "bo", "cy"), SPANS, strict=False):
+        PEOPLE[rows].assign(owner=name).to_parquet(f"{name}.parquet")
+    paths = sorted(path.name for path in folder.iterdir())
+    result = smisum.select(paths, k=3, private={"where": {"owner": "ann"}})
+    assert "ann" not in result.to_json()
+
+
 def test_partition_folders_are_columns_and_other_files_are_mentioned(folder):
     PEOPLE.to_parquet("people", partition_cols=["label"])
     for name in "_SUCCESS", "README.md", "info.json":
@@ -86,7 +111,7 @@ def test_shards_that_do_not_belong_together_are_refused(shards):
     np.save("narrow.npy", ROWS[:, :3])
     arrays = shards("array.npy")
     for features, message in [
-        ([*paths, "other.parquet"], "has the column year"),
+        ([*paths, "other.parquet"], "lacks the column year"),
         ([*paths, "missing.parquet"], "there is no file missing.parquet"),
         ([*paths, "vectors.parquet"], "both have the id"),
         ([*paths, *arrays], "both arrays and tables"),
@@ -102,6 +127,12 @@ def test_shards_that_do_not_belong_together_are_refused(shards):
 def test_no_shard_is_written_over(shards, cli, features):
     output = shards("vectors.parquet")[3]
     assert "also an input" in cli("select", features, "-k", 2, "-o", output, status=2).stderr
+
+
+def test_no_output_becomes_a_shard(shards, cli):
+    shards("vectors.parquet")
+    done = cli("select", "parts", "-k", 2, "-o", "parts/picks.parquet", status=2)
+    assert "would become a shard" in done.stderr
 
 
 def test_a_batch_runs_again_when_a_shard_changes(shards):

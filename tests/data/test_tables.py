@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smisum.data.arrow import are_distinct
+from smisum.data.table_shards import Shard, concatenated
 from smisum.data.tables import Table
 
 TEXTS = st.lists(
@@ -34,7 +35,7 @@ def test_cells_are_distinct_exactly_when_all_are_filled_and_differ(cells, size, 
 def test_shards_in_chunks_are_their_rows_end_to_end(shards, data):
     cells = [cell for shard in shards for cell in shard]
     tables = [Table.of(pa.table({"x": in_chunks(x, 2, pa.int8())}), "shard") for x in shards]
-    table = Table.concatenated(tables, "all")
+    table = concatenated([Shard(table, {}) for table in tables], "all")
     rows = data.draw(st.lists(st.integers(0, len(cells) - 1)))
     assert table.take(np.array(rows, int))["x"].to_pylist() == [cells[row] for row in rows]
     assert table.head(3).column("x").to_pylist() == cells[:3]

@@ -49,7 +49,7 @@ UNREAD = {
     "base64": lambda row: base64.b64encode(row.astype("f4").tobytes()).decode(),
     "hexadecimal": lambda row: row.astype("f4").tobytes().hex(),
     "bytes": lambda row: row.astype("f4").tobytes(),
-    "list of objects": lambda row: [{"index": 0, "embedding": row.tolist()}],
+    "base64 in an object": lambda row: {"data": base64.b64encode(row.tobytes()).decode()},
 }
 COLUMNS = {
     "tensor": pa.FixedShapeTensorArray.from_numpy_ndarray(ROWS),
@@ -57,6 +57,7 @@ COLUMNS = {
     "fixed size": pa.FixedSizeListArray.from_arrays(ROWS.ravel(), 40),
     "large list": pa.array(ROWS.tolist(), pa.large_list(pa.float64())),
     "in an object": pa.array({"model": "m", "data": {"values": row}} for row in ROWS.tolist()),
+    "list of objects": pa.array([{"index": 0, "embedding": row}] for row in ROWS.tolist()),
     "list of text": pa.array(ROWS.astype(str).tolist()),
 }
 
@@ -82,9 +83,17 @@ def test_vectors_are_read_in_any_of_arrows_types(read, kind):
 @pytest.mark.parametrize("notation", UNREAD)
 def test_vectors_that_cannot_be_read_are_not_passed_over(read, notation):
     content = as_parquet([*map(UNREAD[notation], ROWS)])
-    with pytest.raises(InputError, match="'embedding' seems to hold vectors"):
+    with pytest.raises(InputError, match=r"'embedding(.data)?' seems to hold vectors"):
         read(content)
     assert read(content, ignore=["embedding"]).feature_names == ["tokens"]
+
+
+def test_lists_of_codes_are_no_vectors_and_short_vectors_need_a_choice(read, random):
+    table = pd.DataFrame({"x": ROWS[:, 0], "y": ROWS[:, 1]})
+    tokens = [random.integers(0, 30_000, count).tolist() for count in TOKENS]
+    assert read(table.assign(input_ids=tokens)).feature_names == ["x", "y"]
+    with pytest.raises(InputError, match="'place' holds short vectors"):
+        read(table.assign(place=ROWS[:, 2:4].tolist()))
 
 
 @pytest.mark.parametrize("width", [8, 19, 1024])

@@ -42,6 +42,14 @@ def test_parquet_keeps_every_column_and_type(picks):
     assert written.to_pylist() == whole.take(rows).to_pylist()
 
 
+def test_a_subset_keeps_no_category_of_a_private_row(picks, folder):
+    names = pd.Categorical(["Hidden Person", *(["a", "b"] * 30)[1:]])
+    PEOPLE.assign(owner=names).to_parquet("all.parquet")
+    picks("all.parquet", "--private", "ids=p0", output="picks.parquet")
+    assert b"Hidden" not in (folder / "picks.parquet").read_bytes()
+    assert set(pd.read_parquet("picks.parquet")["owner"].cat.categories) == {"a", "b"}
+
+
 def test_a_csv_gets_types_that_lose_nothing(picks):
     table = PEOPLE.assign(
         zip=[f"{row % 9 * 5000:05}" for row in range(60)], label=np.arange(60) % 3
