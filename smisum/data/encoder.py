@@ -1,6 +1,7 @@
 """A table as a collection: its feature columns as a matrix, and the others as metadata."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,11 +104,19 @@ class TableEncoder:
 
 
 def from_table(table: Table, roles: Roles) -> Collection:
-    for column in roles.columns.ignore or ():
-        require_column(column, table.names, f"{table.name}: columns.ignore")
+    ignored = [x for column in roles.columns.ignore or () for x in _ignored(column, table)]
+    roles = replace(roles, columns=roles.columns.replace(ignore=ignored))
     require_memory_to_read(table.name, _BYTES_A_ROW * len(table))
     encoder = TableEncoder(infer_features(table, roles))
     return encoder.collection(table, roles, [*encoder.columns])
+
+
+def _ignored(column: str, table: Table) -> list[str]:
+    """The column of that name, or else its fields."""
+    fields = [x for x in table.names if x.casefold().startswith(f"{column.casefold()}.")]
+    if fields and find_column(column, table.names) is None:
+        return fields
+    return [require_column(column, table.names, f"{table.name}: columns.ignore")]
 
 
 def columns_note(collection: Collection, table: Table, roles: Roles) -> str:

@@ -245,7 +245,7 @@ def test_times_of_day_durations_and_months_are_dates(read, cells, steps):
 
 def test_ranges_that_look_like_times_are_categories(read):
     table = pd.DataFrame({"lines": ["1:5", "6:10", "11:15"] * 4, "x": np.arange(12) ** 2})
-    assert read(table).categories == [3, 0]
+    assert read(table).categories == [["11:15", "1:5", "6:10"], None]
 
 
 def test_a_category_with_many_values_takes_one_column(read, random):
