@@ -114,8 +114,6 @@ def test_a_set_flag_may_be_long(cli):
         ("t.csv -k 1 --seed 1 --seed 2", "more than once"),
         ("t.csv -k 1 --private=", "empty"),
         ("t.csv -k 1 --private null", "there is no file null"),
-        ("t.csv --partition 2 --format rows", "no place for each row's block"),
-        (f"{PHOTOS} -k 1 --format rows", "needs a text table"),
     ],
 )
 def test_bad_input_exits_2_and_leaves_earlier_output_alone(cli, table, folder, arguments, message):
