@@ -124,6 +124,20 @@ class Points:
         is_plain = self._transform is None and self._sources is None and not self.is_sparse
         return self.matrix if is_plain and self.matrix.dtype in (np.float32, np.float64) else None
 
+    @property
+    def stored_type(self) -> "np.dtype[Any] | None":
+        """The type of the collection's rows, if they are dense and seen as they are stored."""
+        last = self.size - 1 if self._sources is None else self._sources[: self.size].max()
+        is_plain = self._transform is None and not self.is_sparse and last < len(self.matrix)
+        return self.matrix.dtype if is_plain else None
+
+    def as_stored(self, items: Indexer) -> Array:
+        """Rows of the collection in their `stored_type`. Do not write to them."""
+        rows = arrays.take_rows(
+            self.matrix, items if self._sources is None else self._sources[items]
+        )
+        return np.asarray(rows)
+
     def renumbered(self, items: Indices, size: int) -> Self:
         """The points whose item t is `items[t]`. The first `size` are their collection."""
         part = object.__new__(type(self))

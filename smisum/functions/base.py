@@ -4,12 +4,13 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeAlias
+from typing import NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from smisum.core.arrays import Floats, Indices, as_indices
 from smisum.core.points import Subset
+from smisum.kernels.bands import Band
 from smisum.kernels.tracking import Estimate
 
 Chain: TypeAlias = Callable[[Indices], Floats]
@@ -66,6 +67,14 @@ class VoronoiCells:
     """For each pick, what the others would lose without it."""
     residuals: Floats
     """For each row, what it could still give."""
+
+
+class PlacedBand(NamedTuple):
+    """A band that is a term of a function: Σ_i clip(max_a s_ia, low_i, high_i) − low_i."""
+
+    band: Band
+    items: Indices
+    """The function's numbers for the items of the band's kernel, in ascending order."""
 
 
 class Relaxation(Protocol):
@@ -133,6 +142,10 @@ class SetFunction(ABC):
 
     def cells(self, picks: Indices) -> VoronoiCells | None:
         """If each row is served by its nearest pick, the rows that each of these serves."""
+        return None
+
+    def bands(self) -> list[PlacedBand] | None:
+        """If f is facility location or a sum of such, its terms. A graph can stand for those."""
         return None
 
     def relaxation(self, picks: Indices) -> Relaxation | None:

@@ -11,6 +11,7 @@ from smisum.core.tiles import map_rows, row_spans
 from smisum.functions.base import (
     COVERAGE,
     Chain,
+    PlacedBand,
     Relaxation,
     SetFunction,
     State,
@@ -106,12 +107,13 @@ class FacilityLocation(SetFunction):
         return replace(self, caps=caps, queries=(*self.queries, items))
 
     def row_bounds(self) -> Floats:
-        band, most = self.band, np.zeros(self.kernel.size)
-        most[band.open_rows] = (self.kernel.weights * (band.high - band.low))[band.open_rows]
-        return most
+        return self.band.row_bounds()
 
     def cells(self, picks: Indices) -> VoronoiCells:
         return facility_cells(self.band, picks)
+
+    def bands(self) -> list[PlacedBand]:
+        return [PlacedBand(self.band, np.arange(self.kernel.size))]
 
     def relaxation(self, picks: Indices) -> Relaxation:
         return FacilityDual(self.band, self._cover(picks).clip(self.band.low, self.band.high))
@@ -202,22 +204,13 @@ class _CoverState(State):
 
 def facility_cells(band: Band, picks: Indices) -> VoronoiCells:
     """The picks' cells, for the band from each row's floor to its cap."""
-    kernel, device = band.kernel, band.kernel.device
+    from smisum.kernels.neighbours import nearest
 
-    def assign(span: slice) -> Array:
-        count = span.stop - span.start
-        tile = device.get(kernel.estimate(span, picks, device.scratch(count, len(picks))))
-        rows, top_two = np.arange(count), []
-        for _ in range(2):
-            columns = tile.argmax(axis=1)
-            top_two += [columns, tile[rows, columns]]
-            tile[rows, columns] = -np.inf
-        return np.column_stack(top_two)
-
-    width = max(len(picks) // 2, kernel.pair_cost)
-    first, best, second, runner_up = map_rows(assign, kernel.size, width).T
+    kernel = band.kernel
+    found = nearest(kernel, np.arange(kernel.size), picks, 2)
+    (first, second), (best, runner_up) = found.targets.T, found.similarities.T
     own = _grouped(first + (1 - best / (kernel.peak or 1)).clip(0, 2) / 3, len(picks))
-    bordering = _grouped(second, len(picks))
+    bordering = _grouped(np.where(runner_up > 0, second, np.inf), len(picks) + 1)
     best, runner_up = best.clip(band.low, band.high), runner_up.clip(band.low, band.high)
 
     def swap_gains(position: int, items: Indices) -> Floats:
@@ -232,7 +225,7 @@ def facility_cells(band: Band, picks: Indices) -> VoronoiCells:
             total += ends.sums(tile, span, out=tile)
         return total
 
-    losses = np.bincount(first.astype(np.intp), kernel.weights * (best - runner_up), len(picks))
+    losses = np.bincount(first, kernel.weights * (best - runner_up), len(picks))
     value, residuals = kernel.weights @ (best - band.low), kernel.weights * (band.high - best)
     return VoronoiCells(float(value), own, swap_gains, losses.astype(np.float64), residuals)
 
@@ -252,6 +245,11 @@ def facility_chain(band: Band, items: Indices) -> Chain:
         kept = map_rows(lambda span: kernel.exact(span, items), kernel.size, width)
 
     def gains(order: Indices) -> Floats:
+        if kept is None and kernel.from_products and items.max() < kernel.size:
+            from smisum.kernels.rises import rises
+
+            rows = band.open_rows
+            return rises(kernel, rows, items[order], band.low[rows], band.high[rows])[0]
         is_plain = np.array_equal(order, np.arange(len(items)))
 
         def tile_gains(span: slice) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from smisum.core.arrays import Floats, Indices, group_positions, without
 from smisum.core.errors import InputError
 from smisum.core.points import Subset
-from smisum.functions.base import Chain, SetFunction, State, Traits, VoronoiCells
+from smisum.functions.base import Chain, PlacedBand, SetFunction, State, Traits, VoronoiCells
 from smisum.kernels.tracking import Estimate
 
 # Terms that agree this closely cancel exactly. What is left of them is rounding, not gain.
@@ -53,6 +53,14 @@ class WeightedSum(SetFunction):
         state.add(picks)
         value, losses = cells.value + others.value(picks), cells.losses + state.losses(picks)
         return replace(cells, value=value, losses=losses, swap_gains=None)
+
+    def bands(self) -> list[PlacedBand] | None:
+        placed = []
+        for weight, function in self.parts:
+            if weight < 0 or (own := function.bands()) is None:
+                return None
+            placed += [PlacedBand(band.scaled(weight), items) for band, items in own]
+        return placed
 
     def likelihood(self, items: Indices) -> Floats | None:
         (weight, function), *others = self.parts
@@ -199,6 +207,23 @@ class Separable(SetFunction):
 
     def start(self) -> State:
         return _PartsState(self)
+
+    def chain(self, items: Indices) -> Chain:
+        def gains(order: Indices) -> Floats:
+            found = np.empty(len(order))
+            for part, positions, local in self.split(items[order]):
+                found[positions] = self.functions[part].chain(local)(np.arange(len(local)))
+            return found
+
+        return gains
+
+    def bands(self) -> list[PlacedBand] | None:
+        placed = []
+        for rows, function in zip(self.parts, self.functions, strict=True):
+            if (own := function.bands()) is None:
+                return None
+            placed += [PlacedBand(band, rows[items]) for band, items in own]
+        return placed
 
 
 class _PartsState(State):

@@ -52,6 +52,10 @@ class _ScoreState(State):
     def gains(self, items: Indices) -> Floats:
         return self._scores[items]
 
+    def add_in_turn(self, items: Indices) -> Floats:
+        self.add(items)
+        return self._scores[items]
+
     def value(self) -> float:
         return float(self._scores.take(self.members, mode="clip").sum())
 

@@ -32,6 +32,15 @@ class Band:
     def open_rows(self) -> Indices:
         return np.flatnonzero(self.high - self.low > _ROUNDING * self.kernel.peak)
 
+    def row_bounds(self) -> Floats:
+        """The most that each row can still give."""
+        most = np.zeros(self.kernel.size)
+        most[self.open_rows] = (self.kernel.weights * (self.high - self.low))[self.open_rows]
+        return most
+
+    def scaled(self, factor: float) -> "Band":
+        return Band(self.kernel.weighted(factor * self.kernel.weights), self.low, self.high)
+
     def reached_rows(self, items: Indices) -> Indices:
         """The open rows at which one of these items may top `low`."""
         if not len(items):

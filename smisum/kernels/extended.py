@@ -19,6 +19,10 @@ class Extended(Kernel):
     def entries(self) -> Matrix | None:
         return self.base.entries
 
+    @property
+    def inner(self) -> Kernel:
+        return self.base.inner
+
     def _make_tiling(self) -> Tiling:
         return self.base.tiling
 

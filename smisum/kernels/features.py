@@ -2,20 +2,28 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from smisum.core import arrays
-from smisum.core.arrays import Floats, Indexer, Indices, Mask, Matrix, Singles
+from smisum.core.arrays import Array, Floats, Indexer, Indices, Mask, Matrix, Singles
 from smisum.core.device import HOST, active_device
 from smisum.core.errors import InputError
-from smisum.core.points import Points
+from smisum.core.points import Points, row_keys
 from smisum.core.tiles import map_rows
-from smisum.kernels.kernel import Kernel, SimilaritySettings, TilingCache, dot_product_error
+from smisum.kernels.kernel import (
+    FromProducts,
+    Kernel,
+    SimilaritySettings,
+    TilingCache,
+    dot_product_error,
+)
 from smisum.kernels.tiling import Tiling
 
 _LARGEST_SINGLE = 1e30
+_FEWEST_TO_SCREEN = 512
 # Float32 tiles must hold the products, and sums of them.
 _SQUARED_LENGTHS = (1e-25, 1e25)
 
@@ -28,14 +36,40 @@ class FeatureKernel(Kernel):
     scalars: Floats
     """One number for each item, which the transform or the similarity needs."""
 
+    is_metric: ClassVar[bool] = True
+    """Whether the most similar items are the nearest in their coordinates."""
+
     @staticmethod
     def properties_of(points: Points) -> dict[str, Any]:
         device = HOST if points.is_sparse else active_device()
         return {"size": points.size, "pair_cost": points.row_length, "device": device}
 
     @abstractmethod
-    def _transformed(self, items: Indexer) -> Matrix:
+    def coordinates(self, items: Indexer) -> Matrix:
         """The items' rows, transformed, in float64."""
+
+    def rough_coordinates(self, items: Indexer) -> Matrix:
+        return self.coordinates(items).astype(np.float32)
+
+    @abstractmethod
+    def similarities(self, products: Array, rows: Indices, items: Indices) -> Array:
+        """Turn dot products of coordinates into similarities, in place. The indices broadcast."""
+
+    @property
+    def from_products(self) -> FromProducts | None:
+        return self if self.device.is_host and not self.points.is_sparse else None
+
+    def maxima(self, rows: Indices, items: Indices) -> Floats:
+        is_large = min(len(rows), len(items)) >= _FEWEST_TO_SCREEN
+        if not (is_large and self.from_products and max(rows.max(), items.max()) < self.size):
+            return super().maxima(rows, items)
+        from smisum.kernels.rises import rises
+
+        return rises(self, rows, items, np.zeros(len(rows)), np.full(len(rows), np.inf))[1]
+
+    def row_keys(self) -> Floats:
+        """A hash of each row of the collection."""
+        return row_keys(self.points, np.arange(self.size), np.asarray)
 
     def renumbered(self, items: Indices, size: int) -> Self:
         return replace(
@@ -50,14 +84,14 @@ class FeatureKernel(Kernel):
 
     def _make_tiling(self) -> Tiling:
         # Only a search over the whole collection reads rows often enough to keep them.
-        return Tiling(self.size, self.points.to_singles(self._transformed), self.device)
+        return Tiling(self.size, self.points.to_singles(self.coordinates), self.device)
 
     def _single_products(self, rows: Indexer, items: Indexer, out: Singles | None) -> Singles:
         return self.device.dot_products(self._single_rows(rows), self._single_rows(items), out)
 
     def _single_rows(self, items: Indexer) -> Matrix:
         if (tiling := self.cache.tiling) is None:
-            return self.device.put(self._transformed(items).astype(np.float32))
+            return self.device.put(self.rough_coordinates(items))
         return tiling.coordinates(items)
 
 
@@ -83,8 +117,22 @@ class Cosine(FeatureKernel):
             **cls.properties_of(points),
         )
 
-    def _transformed(self, items: Indexer) -> Matrix:
+    def coordinates(self, items: Indexer) -> Matrix:
         return arrays.scale_rows(self.points[items], self.scalars[items])
+
+    def rough_coordinates(self, items: Indexer) -> Matrix:
+        if (scalars := self._single_scalars) is None:
+            return super().rough_coordinates(items)
+        return self.points.as_stored(items) * scalars[items, None]
+
+    @cached_property
+    def _single_scalars(self) -> Singles | None:
+        """The scalars in float32, if the rows are stored so and need no detour through float64."""
+        is_single = self.points.stored_type == np.float32 and self.scalars.max() <= _LARGEST_SINGLE
+        return self.scalars.astype(np.float32) if is_single else None
+
+    def similarities(self, products: Array, rows: Indices, items: Indices) -> Array:
+        return products  # No level is below zero, so there is nothing to clip.
 
     def exact(self, rows: Indexer, items: Indexer) -> Floats:
         # Each side is scaled before the product or after it, whichever has fewer cells.
@@ -93,8 +141,8 @@ class Cosine(FeatureKernel):
             len(other) > self.pair_cost for other in (item_scales, row_scales)
         )
         block = arrays.dot_products(
-            self._transformed(rows) if rows_first else self.points[rows],
-            self._transformed(items) if items_first else self.points[items],
+            self.coordinates(rows) if rows_first else self.points[rows],
+            self.coordinates(items) if items_first else self.points[items],
         )
         if not rows_first:
             block *= row_scales[:, None]
@@ -116,13 +164,13 @@ class Cosine(FeatureKernel):
         return self.points.width
 
     def directions(self, items: Indexer) -> Matrix:
-        return self._transformed(items)
+        return self.coordinates(items)
 
     def rough_energies(self, items: Indices, coefficients: Floats) -> Floats | None:
         stored = self.points.stored
         if stored is None or self.is_clipped or self.scalars.max() > _LARGEST_SINGLE:
             return None
-        axes = (coefficients @ self._transformed(items)).T.astype(stored.dtype, order="C")
+        axes = (coefficients @ self.coordinates(items)).T.astype(stored.dtype, order="C")
 
         def energies(span: slice) -> Floats:
             projections = stored[span] @ axes
@@ -150,6 +198,7 @@ class Dot(Cosine):
     """The dot-product kernel: the cosine's arithmetic, with scalars of 1."""
 
     squared_lengths: Floats
+    is_metric = False
 
     @classmethod
     def of(cls, points: Points) -> "Dot":

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -27,6 +27,14 @@ class TilingCache:
     """A kernel's tiling once it is made, shared by every weighting of that kernel."""
 
     tiling: Tiling | None = None
+
+
+class FromProducts(Protocol):
+    """A kernel as a function of the dot products of its items' coordinates."""
+
+    def coordinates(self, items: Indexer) -> Matrix: ...
+
+    def similarities(self, products: Array, rows: Indices, items: Indices) -> Array: ...
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -72,6 +80,16 @@ class Kernel(ABC):
     def entries(self) -> Matrix | None:
         """The kernel itself, by rows, if it is sparse."""
         return None
+
+    @property
+    def inner(self) -> "Kernel":
+        """The plainest kernel that has the same similarities within the collection."""
+        return self
+
+    @property
+    def from_products(self) -> FromProducts | None:
+        """That form of it within the collection, if it is dense and float32 can estimate it."""
+        return None if self.inner is self else self.inner.from_products
 
     def weighted(self, weights: Floats) -> Self:
         return replace(self, row_weights=weights)

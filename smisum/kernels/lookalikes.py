@@ -11,7 +11,8 @@ import numpy as np
 
 from smisum.core.arrays import Array, Indices, Mask, as_indices, distinct
 from smisum.kernels.kernel import Kernel
-from smisum.kernels.walk import Relevance, random_walk, rough_nearest
+from smisum.kernels.neighbours import nearest
+from smisum.kernels.walk import Relevance, random_walk
 
 # Each example's close neighbours: this many, or fewer where they would pass that share in all.
 _CLOSE_NEIGHBOURS, _CLOSE_SHARE = 20, 0.08
@@ -64,7 +65,9 @@ def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> tup
     size = kernel.size
     most = max(int(_BURSTS_SHARE * size), min(_BURSTS_IN_SMALL, size // 2))
     longest = int(np.clip(size // len(examples), 1, _LONGEST_BURST))
-    nearest, similarities = rough_nearest(kernel, examples, others, min(longest + 1, len(others)))
+    targets, similarities = nearest(
+        kernel, examples, others, min(longest + 1, len(others))
+    ).in_order()
     probes = others[:: len(others) // _PROBES + 1]
     # Not the median, which in a small album may lie inside the burst.
     usual = np.quantile(kernel.exact(examples, probes), 0.25, axis=1, keepdims=True)
@@ -72,9 +75,9 @@ def _close_neighbours(kernel: Kernel, examples: Indices, others: Indices) -> tup
 
     room = int(_CLOSE_SHARE * size)
     each = min(_CLOSE_NEIGHBOURS, room // 2, max(1, room // len(examples)))
-    is_close = (np.arange(nearest.shape[1]) < each) & (similarities > 0)
+    is_close = (np.arange(targets.shape[1]) < each) & (similarities > 0)
     bursts, close = (
-        distinct(nearest[at][np.argsort(-similarities[at], kind="stable")])
+        distinct(targets[at][np.argsort(-similarities[at], kind="stable")])
         for at in (is_burst, is_close)
     )
     return others[distinct(np.append(bursts, close[:room]))[:most]], len(bursts) > most

@@ -13,7 +13,7 @@ from smisum.core.arrays import Array, Floats, Indices, Randomness
 from smisum.core.points import Points, Subset
 from smisum.core.tiles import map_rows, run_all
 from smisum.kernels.kernel import Kernel
-from smisum.kernels.walk import rough_nearest
+from smisum.kernels.neighbours import nearest
 
 _QUANTILES = 256
 _MOST_VALUES = 2048
@@ -104,9 +104,9 @@ class Landmarks:
 
     def _linked(self, items: Indices) -> Indices:
         """`codes` in a sparse matrix. Spare landmarks fill up an item that has too few links."""
-        nearest = rough_nearest(self._kernel, items, self._landmarks, self.width)
+        found = nearest(self._kernel, items, self._landmarks, self.width).in_order()
         spare = (items[:, None] * self.width + np.arange(self.width)) % _LANDMARKS
-        return np.where(nearest.similarities > 0, nearest.targets, len(self._landmarks) + spare)
+        return np.where(found.similarities > 0, found.targets, len(self._landmarks) + spare)
 
 
 class Histograms:

@@ -10,7 +10,13 @@ from smisum.core import arrays
 from smisum.core.arrays import Array, Floats, Indexer, Indices, Matrix, Singles
 from smisum.core.points import Points
 from smisum.kernels.features import FeatureKernel
-from smisum.kernels.kernel import SINGLE_ROUNDING, Kernel, SimilaritySettings, dot_product_error
+from smisum.kernels.kernel import (
+    SINGLE_ROUNDING,
+    FromProducts,
+    Kernel,
+    SimilaritySettings,
+    dot_product_error,
+)
 from smisum.kernels.tiling import Tiling
 
 # ‖x − y‖² = ‖x‖² + ‖y‖² − 2x·y cancels far from the centre. These say how far is too far.
@@ -62,8 +68,17 @@ class Rbf(FeatureKernel):
             **cls.properties_of(points),
         )
 
-    def _transformed(self, items: Indexer) -> Matrix:
+    def coordinates(self, items: Indexer) -> Matrix:
         return _rescaled(self.points[items], self.centre, self.bandwidth)
+
+    def similarities(self, products: Array, rows: Indices, items: Indices) -> Array:
+        products -= self.scalars[rows].astype(products.dtype)
+        products -= self.scalars[items].astype(products.dtype)
+        return np.exp(np.minimum(products, 0, out=products), out=products)
+
+    @property
+    def from_products(self) -> FromProducts | None:
+        return super().from_products if self.singles_suffice and not self.has_far_points else None
 
     def _make_tiling(self) -> Tiling:
         return super()._make_tiling() if self.singles_suffice else Kernel._make_tiling(self)

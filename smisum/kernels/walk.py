@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smisum.core.arrays import Array, Floats, Indices, Randomness, ranks_within
-from smisum.core.tiles import run_all, spans
+from smisum.core.arrays import Array, Floats, Indices, Randomness
+from smisum.core.tiles import run_all
 from smisum.kernels.kernel import Kernel
+from smisum.kernels.neighbours import Neighbours, nearest
 
 _LANDMARKS = 2000
 _NEIGHBOURS = 20
@@ -23,8 +24,6 @@ _DAMPINGS = 0.3, 0.98
 _RESTARTS = 20
 _STEPS = 30
 _FOLDS = 10
-_STRIP_CELLS = 1 << 21
-_MOST_ITEMS_AT_ONCE = 4096
 _TINY = 1e-9
 # Higher powers put more picks in the query's kind, and cover less of its edge.
 _OWN_POWER, _SHARED_POWER = 1.25, 2.75
@@ -47,29 +46,6 @@ class Relevance(NamedTuple):
     """For each item, its mean similarity to its nearest landmarks."""
 
 
-class Neighbours(NamedTuple):
-    """Each row's nearest items, as rows × neighbours with the nearest first."""
-
-    targets: Indices
-    similarities: Array
-    """Zero where a row has no more neighbours."""
-
-    @property
-    def weights(self) -> Array:
-        """A weight for each neighbour by its rank, to mean the same under any similarity.
-
-        A row is often its own first neighbour.
-        """
-        ranks = np.arange(self.targets.shape[1], dtype=np.float32).clip(1)
-        return np.asarray((self.similarities > 0) / ranks)
-
-    def mean(self, values: Array, count: int) -> Array:
-        """For each row of `values`, its mean over each row's first `count` neighbours."""
-        weights = self.weights[:, :count]
-        total = sum(values[:, self.targets[:, at]] * each for at, each in enumerate(weights.T))
-        return np.asarray(total / weights.sum(axis=1).clip(_TINY))
-
-
 def random_walk(kernel: Kernel, examples: Indices) -> Relevance:
     """Walk from the examples, which may be outside the collection, and score every item."""
     size, examples = kernel.size, np.sort(examples)
@@ -82,7 +58,7 @@ def random_walk(kernel: Kernel, examples: Indices) -> Relevance:
     if is_repeat.mean() > _MOST_REPEATS:
         graph = _graph(kernel, landmarks := landmarks[~is_repeat])
     count = graph.targets.shape[1]
-    starts = rough_nearest(kernel, examples, landmarks, count)
+    starts = nearest(kernel, examples, landmarks, count)
 
     fold_of = np.arange(len(examples)) % _FOLDS
     seeds = np.zeros((fold_of.max() + 1, len(landmarks)), np.float32)
@@ -92,8 +68,8 @@ def random_walk(kernel: Kernel, examples: Indices) -> Relevance:
     roots = np.sqrt(_visits(graph, seeds))
 
     if len(landmarks) < size:
-        graph = rough_nearest(kernel, np.arange(size), landmarks, _NEAREST_LANDMARKS)
-    by_fold, own = (each.mean(roots, _NEAREST_LANDMARKS) for each in (graph, starts))
+        graph = nearest(kernel, np.arange(size), landmarks, _NEAREST_LANDMARKS)
+    by_fold, own = (_mean_nearby(each, roots) for each in (graph, starts))
     total = by_fold.sum(axis=0, dtype=float)
     held_out = own.sum(axis=0, dtype=float) - own[fold_of, np.arange(len(examples))]
     ranks = np.empty(len(examples))
@@ -119,7 +95,7 @@ def relevance_weights(kernel: Kernel, query: Indices, breadth: float = 1) -> Flo
         weights += part / (part.sum() or 1)
     # The walk knows only ranks, so it cannot tell a close match from a mere nearest neighbour.
     count = min(_MATCHES + 1, kernel.size)
-    matches = rough_nearest(
+    matches = nearest(
         kernel, query[:: -(-len(query) // _MOST_GUIDES)], np.arange(kernel.size), count
     )
     apart = kernel.distances(matches.similarities)
@@ -133,34 +109,20 @@ def relevance_weights(kernel: Kernel, query: Indices, breadth: float = 1) -> Flo
     return weights / (weights.mean() or 1)
 
 
-def rough_nearest(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Neighbours:
-    """Each row's nearest in float32, as positions among the items. Rows may be outside items."""
-    shape = len(rows), count
-    found = Neighbours(np.zeros(shape, np.intp), np.zeros(shape, np.float32))
-    if kernel.entries is not None:
-        part = kernel.entries[rows][:, items].tocoo()
-        order = np.argsort(-part.data, kind="stable")
-        order, ranks = order[(ranks := ranks_within(part.row[order])) < count], ranks[ranks < count]
-        found.targets[part.row[order], ranks] = part.col[order]
-        found.similarities[part.row[order], ranks] = part.data[order].clip(0)
-        return found
-    # Outside items have estimates only as part of a kernel's own collection.
-    extent = max(kernel.size, rows.max() + 1)
-    kernel = kernel.renumbered(np.arange(extent), extent)
+def _weights(graph: Neighbours) -> Array:
+    """A weight for each neighbour by its rank, to mean the same under any similarity.
 
-    def link(span: slice) -> None:
-        parts = spans(len(items), _MOST_ITEMS_AT_ONCE)
-        tiles = [kernel.device.get(kernel.estimate(rows[span], items[part])) for part in parts]
-        tile = tiles[0] if len(tiles) == 1 else np.hstack(tiles)
-        each = np.arange(len(tile))
-        for rank in range(count):
-            found.targets[span, rank] = best = tile.argmax(axis=1)
-            found.similarities[span, rank] = tile[each, best].clip(0)
-            tile[each, best] = 0
+    A row is often its own first neighbour.
+    """
+    ranks = np.arange(graph.targets.shape[1], dtype=np.float32).clip(1)
+    return np.asarray((graph.similarities > 0) / ranks)
 
-    height = max(16, _STRIP_CELLS // len(items))
-    run_all(link, spans(len(rows), height), inline=not kernel.device.is_host)
-    return found
+
+def _mean_nearby(graph: Neighbours, values: Array) -> Array:
+    """For each row of `values`, its mean over each row's first neighbours."""
+    weights = _weights(graph)[:, :_NEAREST_LANDMARKS]
+    total = sum(values[:, graph.targets[:, at]] * each for at, each in enumerate(weights.T))
+    return np.asarray(total / weights.sum(axis=1).clip(_TINY))
 
 
 def _landmarks(kernel: Kernel, examples: Indices) -> Indices:
@@ -169,13 +131,13 @@ def _landmarks(kernel: Kernel, examples: Indices) -> Indices:
     if kernel.size <= _LANDMARKS or kernel.entries is not None:
         return everything
     guides = examples[:: -(-len(examples) // _MOST_GUIDES)]
-    near = rough_nearest(kernel, guides, everything, _NEAREST_LANDMARKS).targets
+    near = nearest(kernel, guides, everything, _NEAREST_LANDMARKS).targets
     return np.union1d(Randomness(0).sample(everything, _LANDMARKS), near)
 
 
 def _graph(kernel: Kernel, landmarks: Indices) -> Neighbours:
     count = int(np.clip(len(landmarks) // _LANDMARKS_PER_NEIGHBOUR, 4, _NEIGHBOURS))
-    return rough_nearest(kernel, landmarks, landmarks, count)
+    return nearest(kernel, landmarks, landmarks, count)
 
 
 def _visits(graph: Neighbours, seeds: Array) -> Array:
@@ -183,7 +145,7 @@ def _visits(graph: Neighbours, seeds: Array) -> Array:
     size, count = graph.targets.shape
     ends = np.repeat(np.arange(size), count), graph.targets.ravel()
     order = np.argsort(sources := np.concatenate(ends), kind="stable")
-    targets, weights = np.concatenate(ends[::-1])[order], np.tile(graph.weights.ravel(), 2)[order]
+    targets, weights = np.concatenate(ends[::-1])[order], np.tile(_weights(graph).ravel(), 2)[order]
     firsts = np.searchsorted(sources[order], np.arange(size))
     degrees = np.add.reduceat(weights, firsts).clip(_TINY)
 

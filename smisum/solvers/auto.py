@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
+from smisum.solvers.fast import LARGEST_EXACT, Fast
 from smisum.solvers.greedy import greedy_for
 from smisum.solvers.problem import Optimizer, Problem, Solution, best_of
 from smisum.solvers.randomized import RandomGreedy
-from smisum.solvers.sampled import Sampled, can_sample, points_of
+from smisum.solvers.sampled import can_sample, points_of
 
-LARGEST_EXACT = 75_000
 # Without lazy evaluation, an exact search computes every gain at every step.
 _MOST_EXACT_GAINS = 10_000_000
 
 
 class Auto(Optimizer, frozen=True, tag="auto"):
-    """Lazy where gains can only fall, and plain greedy elsewhere. Sampled when very large."""
+    """Lazy where gains can only fall, and plain greedy elsewhere. Fast when very large."""
 
     def solve(self, problem: Problem) -> Solution:
         solutions = [optimizer.solve(problem) for optimizer in _optimizers_for(problem)]
@@ -27,11 +27,11 @@ def _optimizers_for(problem: Problem) -> list[Optimizer]:
     """The optimizers to run. The best solution counts, with the last one's guarantee."""
     is_large = can_sample(problem) and points_of(problem).size > LARGEST_EXACT
     if is_large and problem.objective.traits.quadratic:
-        return [Sampled()]
+        return [Fast()]
     if problem.samples_candidates:
         size = len(problem.candidates)
         if size > LARGEST_EXACT or size * problem.most_picks > _MOST_EXACT_GAINS:
-            return [Sampled()]
+            return [Fast()]
     constraints = problem.constraints
     is_plain = constraints.is_budget_only and constraints.budget and problem.bonuses is None
     if problem.tries_random_greedy and is_plain:

@@ -76,6 +76,10 @@ class Constraints:
     def has_minimums(self) -> bool:
         return any(groups.least.any() for groups in self.groups)
 
+    @property
+    def is_separable(self) -> bool:
+        return any(groups.is_separable for groups in self.groups)
+
     def describe(self) -> str:
         named = [] if self.budget is None else [f"budget ({self.budget:,})"]
         named += [f"{limit.key} ({limit.most:g})" for limit in self.limits]
@@ -111,6 +115,16 @@ class Slack:
             or any(used > limit.threshold for limit, used in limits)
             or any((counts > each.most).any() for each, counts in groups)
         )
+
+    def most_picks(self, candidates: Indices) -> int:
+        """About how many more picks the constraints allow."""
+        constraints, counts = self.constraints, [min(self.slots, len(candidates))]
+        for groups, taken in zip(constraints.groups, self.counts, strict=True):
+            counts.append(np.minimum(groups.count(candidates), groups.most - taken).sum())
+        for limit, used in zip(constraints.limits, self.used, strict=True):
+            if limit.prices is not None and (price := limit.prices[candidates].sum()) > 0:
+                counts.append((limit.threshold - used) / price * len(candidates) + 1)
+        return int(min(counts))
 
     def deficits(self) -> list[tuple[Groups, Indices]]:
         pairs = zip(self.constraints.groups, self.counts, strict=True)
@@ -200,6 +214,12 @@ class Slack:
         twin.usages = [state.copy() for state in self.usages]
         return twin
 
+    def under(self, constraints: Constraints) -> Self:
+        """A copy under other bounds on the same limits and groups."""
+        twin = self.copy()
+        twin.constraints = constraints
+        return twin
+
     def _set_members(self, members: Indices) -> None:
         self.members = members
         self.counts = [groups.count(members) for groups in self.constraints.groups]
@@ -258,6 +278,24 @@ def find_completion(
         return None
     found = _exactly(slack, candidates)
     return found if found is not None and _completes(slack, found) else None
+
+
+def cheapest_completion(slack: Slack, candidates: Indices) -> Indices | None:
+    """A completion, if possible of the cheapest items of each group."""
+    if slack.is_short:
+        candidates = without(candidates, slack.members)
+        candidates = candidates[np.argsort(slack.share_floors(candidates), kind="stable")]
+    return find_completion(slack, candidates, [candidates], thorough=True)
+
+
+def require_completion(completion: Indices | None, slack: Slack) -> Indices:
+    if completion is None:
+        held = ", include" if len(slack.members) else ""
+        raise InfeasibleError(
+            f"No summary was found that meets all of: {slack.constraints.describe()}{held}. "
+            "Loosen one of them."
+        )
+    return completion
 
 
 def _completes(slack: Slack, items: Indices) -> bool:

@@ -17,12 +17,12 @@ from smisum.core.tiles import all_cores, no_progress, thread_count
 from smisum.solvers.auto import Auto
 from smisum.solvers.problem import Optimizer, Problem, Solution
 from smisum.solvers.sampled import (
-    draw_sample,
     essential_items,
     likely_picks,
     points_of,
     refined,
     restricted,
+    sample_of,
     sample_size,
     solve_on,
 )
@@ -56,9 +56,7 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
         with self._client(len(shards)) as client:
             finalists = _first_round(client, problem, shards)
 
-        sampled_rows = draw_sample(
-            problem, 2 * sample_size(problem), problem.objective.row_bounds()
-        )
+        sampled_rows = sample_of(problem, 2 * sample_size(problem), problem.objective.row_bounds())
         finalists = np.concatenate([finalists, essential, likely_picks(problem)])
         final = replace(problem, candidates=np.intersect1d(finalists, problem.candidates))
         first = solve_on(final, sampled_rows.with_candidates(finalists))

@@ -71,7 +71,7 @@ def _solve(problem: Problem, *, lazy: bool) -> Solution:
 def _improve_within_limits(problem: Problem, plain: Solution, *, lazy: bool) -> Solution:
     """The best of plain greedy's solution, the ratio greedy's, and those of the other starts."""
     root = GreedySearch(problem, lazy=lazy)
-    prices = _slot_prices(problem)
+    prices = slot_prices(problem)
     solutions = [plain, *(_grown(root, as_indices(), price) for price in prices)]
     for start in problem.starts:
         if problem.objective.value(start) > max(solution.value for solution in solutions):
@@ -88,7 +88,7 @@ def _improve_within_limits(problem: Problem, plain: Solution, *, lazy: bool) -> 
     return best
 
 
-def _slot_prices(problem: Problem) -> list[float]:
+def slot_prices(problem: Problem) -> list[float]:
     """The prices to try for a place in the summary. With a budget, a free item still uses one."""
     budget = problem.constraints.budget
     return [_NEXT_TO_NOTHING] if budget is None else [_NEXT_TO_NOTHING, 1 / budget]
@@ -122,7 +122,7 @@ def _under_modular_bounds(root: GreedySearch, picks: Indices, lazy: bool) -> Ite
     limits = tuple(_modular_bound(limit, picks, problem) for limit in problem.constraints.limits)
     with suppress(InfeasibleError):
         bounded = replace(problem, constraints=replace(problem.constraints, limits=limits))
-        price = _slot_prices(problem)[-1]
+        price = slot_prices(problem)[-1]
         inner = _grown(GreedySearch(bounded, lazy=lazy), as_indices(), price)
         yield _grown(root, inner.picks, price)
 

@@ -6,6 +6,7 @@ from smisum.core.settings import Count
 from smisum.solvers.auto import Auto
 from smisum.solvers.continuous import Continuous
 from smisum.solvers.distributed import Distributed
+from smisum.solvers.fast import Fast
 from smisum.solvers.greedy import Greedy, Lazy
 from smisum.solvers.polishing import polished
 from smisum.solvers.problem import Optimizer, Problem, Solution
@@ -23,6 +24,7 @@ Constructive = (
     | RandomGreedy
     | DoubleGreedy
     | Continuous
+    | Fast
     | Sampled
     | Distributed
     | Softmax

@@ -14,7 +14,7 @@ from smisum.core.points import Points
 from smisum.core.settings import Choice
 from smisum.core.tiles import Progress, no_progress
 from smisum.functions.base import SetFunction, Traits
-from smisum.solvers.constraints import Constraints
+from smisum.solvers.constraints import Constraints, Slack
 from smisum.solvers.tie_breaks import TieBreak
 
 PartitionKind: TypeAlias = Literal["robust", "cluster", "welfare", "mutual_information"]
@@ -73,15 +73,23 @@ class Problem:
         return self.objective.traits.samples_candidates and not self.objective.traits.quadratic
 
     @property
+    def may_be_approximate(self) -> bool:
+        """Whether its constraints can be met without the exact value of any measure."""
+        limits_are_prices = all(limit.name == "cost" for limit in self.constraints.limits)
+        return self.points is not None and self.target is None and limits_are_prices
+
+    @property
     def most_picks(self) -> int:
         """About how many picks the constraints allow."""
-        constraints, candidates = self.constraints, self.candidates
-        counts = [constraints.budget or len(candidates)]
-        counts += [np.minimum(x.count(candidates), x.most).sum() for x in constraints.groups]
-        for limit in constraints.limits:
-            if limit.prices is not None and (price := limit.prices[candidates].sum()) > 0:
-                counts.append(int(limit.threshold / price * len(candidates)) + 1)
-        return int(min(counts))
+        everything = np.append(self.candidates, self.required)
+        return Slack(self.constraints).most_picks(everything)
+
+    def tie_scores(self, picks: Indices) -> Floats:
+        """The tie-break's scores after these picks, tipped by the bonuses."""
+        scores = self.tie_break.scores(picks)
+        return (
+            scores if self.bonuses is None else scores + (self.bonuses - 1) * (np.ptp(scores) or 1)
+        )
 
 
 class Guarantee(Struct, frozen=True):
@@ -121,9 +129,18 @@ class Solution:
     used: tuple[float, ...] = ()
     """How much of each limit it uses."""
 
+    is_exact: bool = True
+    """Or else the running sums of the gains are lower bounds."""
+
     @property
     def value(self) -> float:
         return math.fsum(self.gains)
+
+    @property
+    def useful(self) -> Indices:
+        """The picks that were made before the objective had nothing more to offer."""
+        # A function of pairs has nothing to say about the first pick.
+        return self.picks[: next(filter(None, self.by_tie_break), None)]
 
 
 def best_of(problem: Problem, solutions: Iterable[Solution]) -> Solution:

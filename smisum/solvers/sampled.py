@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from smisum.core.arrays import Floats, Indices, Mask, distinct, ranks_within, without
+from smisum.core.arrays import Floats, Indices, Mask, Randomness, without
 from smisum.core.errors import InputError
 from smisum.core.points import Points, Subset, distinct_rows
 from smisum.core.settings import Count, Whole
@@ -14,7 +14,7 @@ from smisum.core.tiles import run_all
 from smisum.functions.base import VoronoiCells
 from smisum.functions.measures import conditional_gain
 from smisum.functions.modular import Modular
-from smisum.solvers.constraints import Slack, find_completion
+from smisum.solvers.constraints import Slack, cheapest_completion, require_completion
 from smisum.solvers.greedy import greedy_for
 from smisum.solvers.problem import Optimizer, Problem, Solution, StopReason
 from smisum.solvers.search import tolerance
@@ -22,7 +22,6 @@ from smisum.solvers.search import tolerance
 ROUNDS = 2
 _RIVALS_PER_PICK = 32
 _WORST_SERVED_ROWS = 2000
-# The most important rows, up to this share of the sample, are never left to chance.
 _CERTAIN_SHARE = 1 / 8
 _LIKELY_PER_PICK = 4
 _ROWS_PER_PICK = 13
@@ -58,7 +57,7 @@ def refined(problem: Problem, first: Solution, size: int, rounds: int = ROUNDS) 
 
     `size` is that of any further samples.
     """
-    picks = _improved(problem, _useful(first), size, rounds)
+    picks = _improved(problem, first.useful, size, rounds)
     solution = _filled(problem, picks, size)
     # Picks that moved at once may have met on one row.
     is_idle = solution.gains[: len(picks)] <= tolerance(abs(solution.gains).max(initial=0), 0)
@@ -69,12 +68,6 @@ def refined(problem: Problem, first: Solution, size: int, rounds: int = ROUNDS) 
     slack = Slack(problem.constraints)
     slack.add(solution.picks)
     return replace(solution, guarantee=None, used=tuple(slack.used))
-
-
-def _useful(solution: Solution) -> Indices:
-    """The picks that were made before the sample had nothing more to offer."""
-    # A function of pairs has nothing to say about the first pick.
-    return solution.picks[: next(filter(None, solution.by_tie_break), None)]
 
 
 def _after(problem: Problem, picks: Indices) -> Problem:
@@ -138,7 +131,7 @@ def _with_rare_clusters(
     exchange = replace(
         _after(problem, picks[~is_weak]), candidates=np.union1d(newcomers, picks[is_weak])
     )
-    exchanged = _useful(solve_on(exchange, sample))
+    exchanged = solve_on(exchange, sample).useful
     function = problem.objective.restricted(sample)
     before, after = (function.value(np.searchsorted(sample.rows, x)) for x in (picks, exchanged))
     is_better = after > before * (1 + 1e-9)
@@ -205,15 +198,14 @@ def _grown_on_samples(problem: Problem, picks: Indices, size: int) -> Solution:
         is_used_up = residuals is not None and not residuals.any()
         if is_used_up and solution.stop_reason in ("budget", "no_positive_gain"):
             return solution
-        if is_used_up or len(_useful(solution)) <= len(picks):
+        if is_used_up or len(solution.useful) <= len(picks):
             # No sample can show that nothing is left to gain.
             return greedy_for(rest).solve(rest)
-        picks = _useful(solution)
+        picks = solution.useful
 
 
 def can_sample(problem: Problem) -> bool:
-    limits_are_prices = all(limit.name == "cost" for limit in problem.constraints.limits)
-    return problem.points is not None and problem.target is None and limits_are_prices
+    return problem.may_be_approximate and not problem.constraints.is_separable
 
 
 def points_of(problem: Problem, optimizer: str = "sampled") -> Points:
@@ -223,36 +215,34 @@ def points_of(problem: Problem, optimizer: str = "sampled") -> Points:
     return problem.points
 
 
-def draw_sample(problem: Problem, count: int, row_bounds: Floats | None) -> Subset:
-    """Draw rows in proportion to their bounds, weighted so that sums keep their mean."""
-    size = points_of(problem).size
-    row_bounds = np.ones(size) if row_bounds is None else row_bounds
+def draw_sample(
+    row_bounds: Floats, count: float, randomness: Randomness, certain: float = _CERTAIN_SHARE
+) -> Subset:
+    """Draw about `count` rows in proportion to their bounds, weighted so that sums keep their mean.
+
+    The most important rows, up to the share `certain` of the sample, are not left to chance.
+    """
+    size, surest = len(row_bounds), int(count * certain)
     chances = np.minimum(1, count * row_bounds / (row_bounds.sum() or 1))
-    top = np.argpartition(-row_bounds, min(int(count * _CERTAIN_SHARE), size - 1))
-    top = top[: int(count * _CERTAIN_SHARE)]
+    top = np.argpartition(-row_bounds, min(surest, size - 1))[:surest]
     chances[top[row_bounds[top] > 1.25 * row_bounds.mean()]] = 1
     if np.count_nonzero(row_bounds) <= count:
         chances = (row_bounds > 0).astype(np.float64)
-    rows = np.flatnonzero(problem.randomness.uniform(size) < chances)
+    rows = np.flatnonzero(randomness.uniform(size) < chances)
     return Subset(rows, 1 / chances[rows])
+
+
+def sample_of(problem: Problem, count: int, row_bounds: Floats | None) -> Subset:
+    bounds = np.ones(points_of(problem).size) if row_bounds is None else row_bounds
+    return draw_sample(bounds, count, problem.randomness)
 
 
 def essential_items(problem: Problem) -> Indices:
     """The items that a subset must hold: those required, and the cheapest for the minimums."""
     slack = Slack(problem.constraints)
     slack.add(problem.required)
-    candidates = problem.candidates
-    if problem.constraints.has_minimums:
-        candidates = candidates[np.argsort(slack.share_floors(candidates), kind="stable")]
-    needed = [
-        candidates[ranks_within(group_of) < groups.least[group_of]]
-        for groups in problem.constraints.groups
-        if groups.least.any()
-        for group_of in [groups.group_of[candidates]]
-    ]
-    hint = np.concatenate([candidates[:0], *needed])
-    completion = find_completion(slack, problem.candidates, [distinct(hint)], thorough=True)
-    return np.concatenate([problem.required, hint, *([] if completion is None else [completion])])
+    completion = require_completion(cheapest_completion(slack, problem.candidates), slack)
+    return np.append(problem.required, completion)
 
 
 def likely_picks(problem: Problem) -> Indices:
@@ -298,7 +288,7 @@ def solve_on(problem: Problem, sample: Subset) -> Solution:
 
 def solve_sample(problem: Problem, size: int, row_bounds: Floats | None) -> Solution:
     """Run greedy on a new sample. The rows drawn may be barred or repeats, so others join them."""
-    sample, candidates = draw_sample(problem, size, row_bounds), problem.candidates
+    sample, candidates = sample_of(problem, size, row_bounds), problem.candidates
     unrepeated = partial(distinct_rows, points_of(problem))
     wanted = max(size // 4, problem.most_picks - len(problem.required))
     spare = candidates[:0]

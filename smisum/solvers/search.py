@@ -9,7 +9,7 @@ import numpy as np
 
 from smisum.core.arrays import Floats, Indices, as_indices, without, without_one
 from smisum.core.tiles import no_progress
-from smisum.solvers.constraints import InfeasibleError, Slack, find_completion
+from smisum.solvers.constraints import InfeasibleError, Slack, find_completion, require_completion
 from smisum.solvers.problem import Guarantee, Problem, Solution, StopReason
 
 # After this many picks in a row that would strand a minimum, take one known not to.
@@ -68,13 +68,7 @@ class GreedySearch:
         for item in problem.required.tolist():
             self.take(self.pick(item))
         completion = find_completion(self.slack, self.candidates, problem.starts, thorough=True)
-        if completion is None:
-            held = ", include" if len(problem.required) else ""
-            raise InfeasibleError(
-                f"No summary was found that meets all of: {problem.constraints.describe()}{held}. "
-                "Loosen one of them."
-            )
-        self._completion = completion
+        self._completion = require_completion(completion, self.slack)
 
     @property
     def room(self) -> int:
@@ -270,9 +264,7 @@ class GreedySearch:
         return self._take_by_tie_break()
 
     def _take_by_tie_break(self) -> StopReason | None:
-        scores = self.problem.tie_break.scores(self.state.members)
-        if self.problem.bonuses is not None:
-            scores = scores + (self.problem.bonuses - 1) * (np.ptp(scores) or 1)
+        scores = self.problem.tie_scores(self.state.members)
 
         def find(pool: Indices) -> Pick | None:
             if not self.problem.objective.traits.monotone:

@@ -10,7 +10,7 @@ from smisum.functions.base import SetFunction
 from smisum.functions.mixture import Mixture
 from smisum.solvers.greedy import greedy_for
 from smisum.solvers.problem import Problem
-from smisum.solvers.sampled import draw_sample, likely_picks, points_of
+from smisum.solvers.sampled import likely_picks, points_of, sample_of
 
 _RIVALS = 15
 _JUDGED_PICKS = 40
@@ -51,7 +51,7 @@ def find_weights(
         scales = [1 / (x.sum() or 1) if (x := f.row_bounds()) is not None else 1.0 for f in terms]
         problem = replace(problem, objective=Mixture([*zip(scales, terms, strict=True)]))
         spare = Randomness(0).sample(candidates, 2 * budget)
-        sample = draw_sample(problem, count, problem.objective.row_bounds())
+        sample = sample_of(problem, count, problem.objective.row_bounds())
         sample = sample.with_candidates(np.append(likely_picks(problem), spare))
         terms = [term.restricted(sample) for term in terms]
         problem = replace(problem, candidates=np.flatnonzero(np.isin(sample.rows, candidates)))

@@ -12,7 +12,7 @@ from smisum.functions.base import SetFunction, Traits
 from smisum.functions.custom import Custom
 from smisum.functions.ground import FunctionSettings, GroundSet
 from smisum.kernels.features import CosineSettings, DotSettings
-from smisum.kernels.neighbours import KnnSettings
+from smisum.kernels.knn import KnnSettings
 from smisum.kernels.precomputed import DistancesSettings, PrecomputedSettings
 from smisum.kernels.rbf import RbfSettings
 

@@ -9,7 +9,7 @@ from smisum.core.errors import InputError
 from smisum.core.tiles import Progress, no_progress, row_spans, run_all
 from smisum.data.collection import Collection, Metadata
 from smisum.functions.log_det import LogDetSettings
-from smisum.kernels.neighbours import nearest
+from smisum.kernels.neighbours import exactly_nearest
 from smisum.spec.load import to_plain
 from smisum.spec.schema import Grouping, Spec
 from smisum.tasks.inputs import Inputs
@@ -111,7 +111,7 @@ def _offered(view: View, split: int, count: int) -> tuple[Indices, Floats]:
     keys, similarities = [], []
     sides = np.arange(split), np.arange(split, size)
     for rows, items in sides, sides[::-1]:
-        partners, values = nearest(view.similarity.kernel, rows, items, count)
+        partners, values = exactly_nearest(view.similarity.kernel, rows, items, count)
         low, high = np.minimum(rows[:, None], partners), np.maximum(rows[:, None], partners)
         keys.append((low * size + high).ravel())
         similarities.append(values.ravel())

@@ -61,7 +61,7 @@ def summary_problem(job: Job, objective: Objective, progress: Progress) -> Probl
     if spec.limits is not None:
         problem = _with_limits(problem, job, objective)
     _refuse_empty_map(problem)
-    return replace(problem, points=None if spec.per else job.view.points, bonuses=_bonuses(job))
+    return replace(problem, points=job.view.points, bonuses=_bonuses(job))
 
 
 def settled_quality(spec: Spec) -> Quality:

@@ -85,6 +85,8 @@ class Result(_Document, kw_only=True):
     """In any other order than by gain: the step, from 1, at which each item was picked."""
     blocks: list[list[int]] | None = None
     value: float
+    exact: bool = True
+    """Or else the value, and each running sum of the gains, is a lower bound."""
     metrics: Metrics
     constraints: dict[str, Usage] = {}
     stop_reason: StopReason

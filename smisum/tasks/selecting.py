@@ -142,6 +142,7 @@ def summarize(job: Job, progress: Progress) -> Solved:
         ids=job.collection.ids_of(solution.picks),
         gains=solution.gains.tolist(),
         value=solution.value,
+        exact=solution.is_exact,
         metrics=scorer.metrics(solution.picks),
         # Rounding may leave a usage that meets its limit exactly a hair above it.
         constraints={

@@ -16,7 +16,7 @@ from smisum.data.columns import MIXED_UNITS_RATIO, Columns
 from smisum.functions.ground import IndexSpace
 from smisum.kernels.features import CosineSettings
 from smisum.kernels.kernel import Similarity, SimilaritySettings
-from smisum.kernels.neighbours import KnnSettings
+from smisum.kernels.knn import KnnSettings
 from smisum.kernels.precomputed import DistancesSettings, PrecomputedSettings
 from smisum.kernels.rbf import RbfSettings
 from smisum.spec.terms import Scale
