@@ -5,7 +5,7 @@ import numpy as np
 from smisum.core.device import Device
 from smisum.solvers.constraints import Constraints
 from smisum.solvers.problem import Problem
-from smisum.solvers.tie_breaks import ByIndex
+from smisum.solvers.tie_breaks import ByScores
 from smisum.spec.load import load_spec
 from smisum.tasks.job import open_job
 
@@ -28,5 +28,5 @@ def problem_of(objective, size, budget=None):
         objective=objective,
         candidates=np.arange(size),
         constraints=Constraints(budget=budget),
-        tie_break=ByIndex(size),
+        tie_break=ByScores(np.zeros(size)),
     )

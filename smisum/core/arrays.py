@@ -15,8 +15,12 @@ Mask: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
 Indexer: TypeAlias = Indices | slice
 
-# A 2-D NumPy array or a SciPy CSR array. Their stubs share too little for a union to help.
+# A 2-D NumPy array, a SciPy CSR array or a `Streamed`. They share too little for a union.
 Matrix: TypeAlias = Any
+
+_FEWEST_CELLS_TO_COUNT = 1 << 14
+# What a product of two sparse entries costs, in products with a dense row's cells.
+_DENSE_CELLS_PER_PAIR = 150
 
 
 def as_indices(items: Iterable[int] | Indices = ()) -> Indices:
@@ -65,6 +69,11 @@ def ranks_within(keys: Indices) -> Indices:
     return ranks
 
 
+def is_streamed(matrix: Matrix) -> bool:
+    """Whether it is a `Streamed`, whose rows are slow to read in any order but their own."""
+    return hasattr(matrix, "gather")
+
+
 def is_sparse(matrix: Matrix) -> bool:
     return hasattr(matrix, "indptr")
 
@@ -77,8 +86,8 @@ def dense(matrix: Matrix) -> Array:
 def take_rows(matrix: Matrix, rows: Indexer) -> Matrix:
     """`matrix[rows]`, by the faster route where there is one."""
     # `take` would first copy a whole matrix that does not lie row by row.
-    can_take = not (isinstance(rows, slice) or is_sparse(matrix)) and matrix.flags.c_contiguous
-    return matrix.take(rows, 0) if can_take else matrix[rows]
+    can_take = isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous
+    return matrix.take(rows, 0) if can_take and not isinstance(rows, slice) else matrix[rows]
 
 
 def stored_entries(matrix: Matrix) -> Array:
@@ -114,9 +123,29 @@ def row_maxima(block: Array) -> Array:
 def dot_products(left: Matrix, right: Matrix, out: Array | None = None) -> Array:
     """The dot product of every row of `left` with every row of `right`, perhaps in `out`."""
     if is_sparse(left):
-        return dense(left @ right.T)
+        return _sparse_products(left, right) if is_sparse(right) else np.asarray(left @ right.T)
     products: Array = np.matmul(left, right.T, out=out)
     return products
+
+
+def _sparse_products(left: Matrix, right: Matrix) -> Array:
+    """Where many pairs share a column, one side is made dense on the columns that both use."""
+    (height, columns), width = left.shape, right.shape[0]
+    if height * width < max(columns, _FEWEST_CELLS_TO_COUNT):
+        return dense(left @ right.T)
+    uses = [np.bincount(side.indices, minlength=columns) for side in (left, right)]
+    is_shared, pairs = (uses[0] > 0) & (uses[1] > 0), uses[0] @ uses[1]
+    if _DENSE_CELLS_PER_PAIR * pairs < width * (left.nnz + 4 * np.count_nonzero(is_shared)):
+        return dense(left @ right.T)
+    places = (is_shared.cumsum() * is_shared).astype(left.indices.dtype)  # The others go to 0.
+    block = np.zeros((places.max() + 1, width), np.result_type(left.dtype, right.dtype))
+    cells = places[right.indices] * np.intp(width) + np.repeat(
+        np.arange(width), np.diff(right.indptr)
+    )
+    np.add.at(block.reshape(-1), cells, right.data)
+    block[0] = 0
+    narrow = type(left)((left.data, places[left.indices], left.indptr), shape=(height, len(block)))
+    return np.asarray(narrow @ block)
 
 
 def stack(blocks: list[Matrix]) -> Matrix:

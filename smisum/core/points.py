@@ -105,7 +105,7 @@ class Points:
         """Pickle the name of a mapped file, and otherwise only the rows in use."""
         if (file := mapped_file(self.matrix)) is not None:
             return self.__dict__ | {"matrix": file}
-        if self._sources is None:
+        if self._sources is None or arrays.is_streamed(self.matrix):
             return self.__dict__
         return self.__dict__ | {
             "matrix": self._read(self._sources),
@@ -121,7 +121,8 @@ class Points:
     @property
     def stored(self) -> Array | None:
         """The collection's rows in place, if BLAS can take them as they are."""
-        is_plain = self._transform is None and self._sources is None and not self.is_sparse
+        is_plain = self._transform is None and self._sources is None
+        is_plain &= isinstance(self.matrix, np.ndarray)
         return self.matrix if is_plain and self.matrix.dtype in (np.float32, np.float64) else None
 
     @property
@@ -142,7 +143,10 @@ class Points:
         """The points whose item t is `items[t]`. The first `size` are their collection."""
         part = object.__new__(type(self))
         part.__dict__.update(self.__dict__, size=size, extent=len(items))
-        part._sources = items if self._sources is None else self._sources[items]
+        part._sources = sources = items if self._sources is None else self._sources[items]
+        if arrays.is_streamed(self.matrix) and size < len(self.matrix):
+            part.matrix, part._sources = self.matrix.part(sources[:size]), None
+            part._outside = self._read(sources[size:]) if len(items) > size else None
         return part
 
     def restricted(self, subset: Subset) -> Self:

@@ -58,6 +58,8 @@ class Roles:
     matrix: str | None = None
     """If the columns are the items again: the similarity, `precomputed` or `distances`."""
     encoding: str | None = None
+    is_streamed: bool = False
+    """Whether the features of shards are to stay in their files."""
 
     @property
     def id(self) -> str:

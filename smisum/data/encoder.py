@@ -1,7 +1,8 @@
 """A table as a collection: its feature columns as a matrix, and the others as metadata."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -78,6 +79,8 @@ class TableEncoder:
     def _matrix(self, table: Table, columns: Sequence[str]) -> Matrix:
         if self.kind == "text":
             return self._words(table.column(columns[0]))
+        if self.kind == "embeddings" and (streamed := self._streamed(table, columns)) is not None:
+            return streamed
         if self.is_one_column:
             return read_vectors(table, columns[0])
         require_memory_to_read(table.name, 4 * len(table) * len(columns))
@@ -94,6 +97,18 @@ class TableEncoder:
         run_all(fill, range(len(ours := [*self.columns])))
         return matrix if self.kind == "records" else np.ascontiguousarray(matrix)
 
+    def _streamed(self, table: Table, columns: Sequence[str]) -> Matrix | None:
+        """The features as they lie in the shards, if every shard has them in the same types."""
+        types = [[*map(table.type_of, columns)]] * len(table.shards)
+        own = [[x.type_of(y) for y in columns if y in x.position_of] for x, _ in table.shards]
+        if not table.shards or not columns or own != types:
+            return None
+        from smisum.core.streamed import Streamed
+
+        features = FeatureColumns(self.kind, self.columns)
+        readers = [partial(_features_in, opener, features) for _, opener in table.shards]
+        return Streamed(readers, [len(x) for x, _ in table.shards], readers[0]())
+
     def _words(self, texts: Column) -> Matrix:
         from smisum.data.words import Vocabulary
 
@@ -101,6 +116,12 @@ class TableEncoder:
             return self._vocabulary.features(texts)
         self._vocabulary, features = Vocabulary.learn(texts)
         return features
+
+
+def _features_in(open_table: Callable[[], Table], features: FeatureColumns) -> Matrix:
+    matrix = TableEncoder(features)._matrix(open_table(), [*features.columns])
+    pa.default_memory_pool().release_unused()
+    return matrix
 
 
 def from_table(table: Table, roles: Roles) -> Collection:

@@ -51,7 +51,9 @@ def read_collection(
         import pyarrow
 
         pyarrow.default_memory_pool().release_unused()  # What the batches took.
-    is_read_again = collection.tables or mapped_file(collection.features) is not None
+    is_read_again = (
+        collection.tables or roles.is_streamed or mapped_file(collection.features) is not None
+    )
     return replace(collection, stamps=(files, stamp)) if is_read_again else collection
 
 

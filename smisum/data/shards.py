@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from smisum.core.arrays import is_sparse, stack
+from smisum.core.arrays import Array, is_sparse, is_streamed, stack
 from smisum.core.errors import InputError, NoRowsError, counted, listing
+from smisum.core.streamed import Streamed
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles
 from smisum.data.embedded import joined
@@ -44,7 +46,11 @@ def read_shards(source: Source, roles: Roles) -> "Table | Collection":
     shards = {}
     for path in paths:
         with suppress(NoRowsError):
-            shards[path] = read_file(Source(source.key, path), roles)
+            shards[path] = shard = read_file(Source(source.key, path), roles)
+            if roles.is_streamed and isinstance(shard, Collection) and _is_plain(shard):
+                reader = partial(_features_in, Source(source.key, path), roles)
+                streamed = Streamed([reader], [len(shard)], shard.features)
+                shards[path] = replace(shard, features=streamed)
     if not shards:
         raise NoRowsError(f"{source.name}: every shard is empty. Give one row for each item.")
     notes = (f"{source.key}: read {counted(len(paths), 'shard')}.", *_passed_over(source, paths))
@@ -73,7 +79,19 @@ def _one_table(tables: Mapping[Path, "Table"], source: Source, roles: Roles) -> 
                 Source(source.key, path), replace(roles, as_typed=(*roles.as_typed, *texts))
             )
             shards[path] = shard._replace(table=cast("Table", table))
-    return concatenated([*shards.values()], source.name)
+    whole = concatenated([*shards.values()], source.name)
+    if not roles.is_streamed or any(x.is_in_memory for x in tables.values()):
+        return whole
+    openers = (partial(read_file, Source(source.key, path), roles) for path in tables)
+    return replace(whole, shards=[*zip(tables.values(), openers, strict=True)])
+
+
+def _is_plain(shard: Collection) -> bool:
+    return not (is_sparse(shard.features) or shard.medium or shard.categories)
+
+
+def _features_in(source: Source, roles: Roles) -> Array:
+    return np.asarray(cast(Collection, read_file(source, roles)).features)
 
 
 def _within(folder: Path) -> list[Path]:
@@ -114,11 +132,16 @@ def _stacked(shards: Sequence[Collection], name: str) -> Collection:
                 "Give only the shards of one collection."
             )
     blocks = [shard.features for shard in shards]
-    require_memory_to_read(name, 0 if is_sparse(blocks[0]) else sum(x.nbytes for x in blocks))
+    if all(map(is_streamed, blocks)):
+        features = Streamed.joined(blocks)
+    else:
+        blocks = [block[:] if is_streamed(block) else block for block in blocks]
+        require_memory_to_read(name, 0 if is_sparse(blocks[0]) else sum(x.nbytes for x in blocks))
+        features = stack(blocks)
     return replace(
         first,
         name=name,
-        features=stack(blocks),
+        features=features,
         metadata=Metadata(
             {x: np.concatenate([shard.metadata[x] for shard in shards]) for x in first.metadata}
         ),

@@ -74,6 +74,8 @@ class Table:
     """False if the names are only positions."""
     lines: Lines | None = None
     notes: tuple[str, ...] = ()
+    shards: "Sequence[tuple[Table, Callable[[], Any]]]" = ()
+    """If its features are to be streamed: each shard, and how any process can open it."""
 
     @classmethod
     def of(cls, table: pa.Table, name: str, indexes: Sequence[str] = ()) -> "Table":

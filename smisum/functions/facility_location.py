@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from smisum.core.arrays import Array, Floats, Indices, as_indices
+from smisum.core.arrays import Floats, Indices, as_indices
 from smisum.core.points import Subset
-from smisum.core.tiles import map_rows, row_spans
 from smisum.functions.base import (
     COVERAGE,
     Chain,
@@ -18,14 +18,19 @@ from smisum.functions.base import (
     Traits,
     VoronoiCells,
 )
+from smisum.functions.facility_hooks import FacilityDual, facility_cells, facility_chain
 from smisum.functions.ground import FunctionSettings, GroundSet
 from smisum.kernels.bands import Band, TopTwo
+from smisum.kernels.features import Cosine
 from smisum.kernels.kernel import Kernel
-from smisum.kernels.tracking import ClipBounds, Estimate, TrackedSums, precompute_sums, track
+from smisum.kernels.tracking import Estimate, TrackedSums, precompute_sums, track
+
+if TYPE_CHECKING:
+    from smisum.kernels.stretched import Stretched
 
 _MANY_ITEMS = 128
-_MOST_KEPT_CELLS = 1 << 24
-_RUN = 24
+_MOST_ROWS_IN_A_BLOCK = 256
+_NEARLY_ALIKE = 0.9
 
 
 class FacilityLocationSettings(FunctionSettings, frozen=True, tag="facility_location"):
@@ -87,12 +92,17 @@ class FacilityLocation(SetFunction):
         return float(self.kernel.weights @ np.maximum(excess, 0))
 
     def start(self) -> State:
-        return _CoverState(self)
+        return (_SmallState if self.kernel.size <= _MOST_ROWS_IN_A_BLOCK else _CoverState)(self)
 
     def restricted(self, subset: Subset) -> SetFunction:
+        answers_query = self.traits.answers_query
+        if self.kernel.entries is None:
+            part = FacilityLocation.of(self.kernel.restricted(subset), answers_query=answers_query)
+            caps = np.minimum(part.caps, self.caps[subset.rows])
+            return replace(part, floors=self.floors[subset.rows], caps=caps)
+        # A graph of neighbours is made anew, so the floors and caps change too.
         subset = subset.with_outside(np.concatenate([self.given, *self.queries]))
-        kernel, answers_query = self.kernel.restricted(subset), self.traits.answers_query
-        part = FacilityLocation.of(kernel, answers_query=answers_query)
+        part = FacilityLocation.of(self.kernel.restricted(subset), answers_query=answers_query)
         part = part.closed_conditional(subset.positions(self.given))
         for query in self.queries:
             part = part.closed_information(subset.positions(query))
@@ -133,6 +143,18 @@ class FacilityLocation(SetFunction):
         """The sums of the empty set and of likely first picks, for every search to start from."""
         return {}
 
+    @cached_property
+    def stretched(self) -> "Stretched | None":
+        """A kernel to estimate with, if the items are too alike for float32."""
+        kernel, few = self.kernel.inner, np.arange(0, self.kernel.size, self.kernel.size // 4 + 1)
+        is_cosine = isinstance(kernel, Cosine) and kernel.is_metric and kernel.from_products
+        if not is_cosine or kernel.exact(few, few).min() < _NEARLY_ALIKE:
+            return None
+        from smisum.kernels.stretched import Stretched
+
+        found = Stretched.of(cast(Cosine, kernel))
+        return found and found.weighted(self.kernel.weights)
+
     def _cover(self, items: Indices) -> Floats:
         """Each row's best similarity to the items; zero for a row that has nothing to give."""
         rows, cover = np.flatnonzero(self.caps > self.floors), np.zeros(self.kernel.size)
@@ -164,13 +186,15 @@ class _CoverState(State):
         return float(self._kernel.weights @ (self._band.low - self._floors))
 
     def estimates(self) -> Estimate:
-        precomputed = self._function.precomputed
+        precomputed, stretched = self._function.precomputed, self._function.stretched
+        band = self._band if stretched is None else stretched.band(self._band)
         if not len(self.members) and not precomputed:
-            precomputed |= precompute_sums(self._band)
+            precomputed |= precompute_sums(band)
         if len(self.members) < len(precomputed):
             self._tracked = precomputed.get(tuple(self.members.tolist()), self._tracked)
-        self._tracked = track(self._tracked, self._band)
-        return self._tracked.estimate
+        estimate = (tracked := track(self._tracked, band)).estimate
+        self._tracked = tracked
+        return estimate if stretched is None else stretched.unstretched(estimate, self._band)
 
     def losses(self, items: Indices) -> Floats:
         self._top_two = top_two = self._top_two or TopTwo.among(self._kernel, self.members)
@@ -202,116 +226,29 @@ class _CoverState(State):
         return np.minimum(np.maximum(cover, self._floors), self._caps)
 
 
-def facility_cells(band: Band, picks: Indices) -> VoronoiCells:
-    """The picks' cells, for the band from each row's floor to its cap."""
-    from smisum.kernels.neighbours import nearest
+class _SmallState(_CoverState):
+    """For so few rows that every gain is quickest from the whole kernel, kept in float64."""
 
-    kernel = band.kernel
-    found = nearest(kernel, np.arange(kernel.size), picks, 2)
-    (first, second), (best, runner_up) = found.targets.T, found.similarities.T
-    own = _grouped(first + (1 - best / (kernel.peak or 1)).clip(0, 2) / 3, len(picks))
-    bordering = _grouped(np.where(runner_up > 0, second, np.inf), len(picks) + 1)
-    best, runner_up = best.clip(band.low, band.high), runner_up.clip(band.low, band.high)
-
-    def swap_gains(position: int, items: Indices) -> Floats:
-        # Each row counts from what the other picks give it.
-        rows = np.concatenate([own[position], bordering[position]])
-        levels = np.concatenate([runner_up[own[position]], best[bordering[position]]])
-        is_open = band.high[rows] > levels
-        rows, total = rows[is_open], np.zeros(len(items))
-        ends = ClipBounds(kernel, levels[is_open], band.high[rows], kernel.weights[rows])
-        for span in row_spans(len(rows), max(len(items), kernel.pair_cost)):
-            tile = kernel.estimate(rows[span], items)
-            total += ends.sums(tile, span, out=tile)
-        return total
-
-    losses = np.bincount(first, kernel.weights * (best - runner_up), len(picks))
-    value, residuals = kernel.weights @ (best - band.low), kernel.weights * (band.high - best)
-    return VoronoiCells(float(value), own, swap_gains, losses.astype(np.float64), residuals)
-
-
-def _grouped(keys: Floats, count: int) -> list[Indices]:
-    """The rows by the whole part of their keys, each group in the order of the fractions."""
-    order = np.argsort(keys)
-    return np.split(order, np.searchsorted(keys[order], np.arange(1, count)))
-
-
-def facility_chain(band: Band, items: Indices) -> Chain:
-    """The items' gains in any order, from one pass over their similarities."""
-    kernel = band.kernel
-    width = max(len(items) // 2, kernel.pair_cost)
-    kept = None
-    if len(items) * kernel.size <= _MOST_KEPT_CELLS:
-        kept = map_rows(lambda span: kernel.exact(span, items), kernel.size, width)
-
-    def gains(order: Indices) -> Floats:
-        if kept is None and kernel.from_products and items.max() < kernel.size:
-            from smisum.kernels.rises import rises
-
-            rows = band.open_rows
-            return rises(kernel, rows, items[order], band.low[rows], band.high[rows])[0]
-        is_plain = np.array_equal(order, np.arange(len(items)))
-
-        def tile_gains(span: slice) -> Array:
-            block = kernel.exact(span, items) if kept is None else kept[span]
-            return _records(band, block if is_plain else block.take(order, 1), span)[None]
-
-        return np.asarray(map_rows(tile_gains, kernel.size, width).sum(axis=0))
-
-    return gains
-
-
-def _records(band: Band, block: Floats, span: slice) -> Floats:
-    """What each column adds over those before it. Most runs of columns add nothing to a row."""
-    if not (count := block.shape[1]):
-        return np.zeros(0)
-    starts = np.arange(0, count, _RUN)
-    peaks = np.maximum.reduceat(block, starts, axis=1)
-    before = np.maximum.accumulate(np.hstack([band.low[span, None], peaks[:, :-1]]), axis=1)
-    rows, runs = np.nonzero(peaks > before)
-    columns = np.minimum(starts[runs] + np.arange(_RUN)[:, None], count - 1)
-    running = np.maximum.accumulate(np.vstack([before[rows, runs], block[rows, columns]]))
-    rises = np.diff(np.minimum(running, band.high[span][rows]), axis=0)
-    rises *= band.kernel.weights[span][rows]
-    return np.asarray(np.bincount(columns.ravel(), rises.ravel(), count), dtype=np.float64)
-
-
-class FacilityDual:
-    """The Lagrangian dual of facility location.
-
-    Row i gives at most θ_i − floor_i, plus every pick's excess over θ_i, for any level θ_i.
-    """
-
-    def __init__(self, whole: Band, levels: Floats) -> None:
-        self._whole = whole
-        self._band = Band(whole.kernel, levels, whole.high)
-
-    @property
-    def offset(self) -> float:
-        return float(self._whole.kernel.weights @ (self._band.low - self._whole.low))
+    _block: Floats | None = None
+    _sums: tuple[Band, Floats] | None = None
 
     def estimates(self) -> Estimate:
-        return track(None, self._band).estimate
+        rows = slice(0, self._kernel.size)
+        if self._block is None:
+            self._block = self._kernel.exact(rows, rows)
+        if self._sums is None or self._sums[0] is not self._band:
+            self._sums = self._band, self._band.clipped_sums(self._block.copy(), rows)
+        return Estimate(self._sums[1], 0.0)
 
     def gains(self, items: Indices) -> Floats:
-        return self._band.exact_sums(items)
+        return self.estimates().values[items] if self._holds(items) else super().gains(items)
 
-    def slope(self, items: Indices, amounts: Floats) -> Floats:
-        kernel, levels = self._whole.kernel, self._band.low
+    def _absorb(self, items: Indices) -> None:
+        if self._block is None or self._top_two is not None or not self._holds(items):
+            return super()._absorb(items)
+        low = np.maximum(self._band.low, self._block[:, items].max(axis=1))
+        self._band = Band(self._kernel, np.minimum(low, self._caps), self._caps)
+        return None
 
-        def served(span: slice) -> Array:
-            tile = kernel.device.get(kernel.estimate(span, items))
-            return np.asarray(
-                (tile > levels[span, None].astype(np.float32)) @ amounts.astype(np.float32)
-            )
-
-        slope = kernel.weights * (
-            1 - map_rows(served, kernel.size, max(len(items), kernel.pair_cost))
-        )
-        is_stuck = np.where(slope > 0, levels <= self._whole.low, levels >= self._whole.high)
-        return np.where(is_stuck, 0.0, slope)
-
-    def moved(self, step: Floats) -> "FacilityDual":
-        return FacilityDual(
-            self._whole, (self._band.low + step).clip(self._whole.low, self._whole.high)
-        )
+    def _holds(self, items: Indices) -> bool:
+        return self._block is not None and items.max(initial=0) < self._kernel.size

@@ -163,6 +163,9 @@ class ComplementInformation(WeightedSum):
         function, given = self._function.restricted(subset), subset.positions(self._given)
         return ComplementInformation(function, subset.size, given)
 
+    def row_bounds(self) -> Floats | None:
+        return self._function.row_bounds() if self._function.traits.monotone else None
+
 
 def remainder(function: SetFunction, size: int) -> SetFunction:
     """A ↦ f(V∖A) − f(V), in the fastest form there is."""

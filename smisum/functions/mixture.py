@@ -208,6 +208,15 @@ class Separable(SetFunction):
     def start(self) -> State:
         return _PartsState(self)
 
+    def restricted(self, subset: Subset) -> SetFunction:
+        parts, functions = [], []
+        for part, positions, local in self.split(subset.rows):
+            function, weights = self.functions[part], subset.weights[positions]
+            is_whole = len(local) == len(self.parts[part]) and (weights == 1).all()
+            parts.append(positions)
+            functions.append(function if is_whole else function.restricted(Subset(local, weights)))
+        return functions[0] if len(functions) == 1 else Separable(parts, functions)
+
     def chain(self, items: Indices) -> Chain:
         def gains(order: Indices) -> Floats:
             found = np.empty(len(order))

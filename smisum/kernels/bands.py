@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from smisum.core.arrays import Array, Floats, Indices
+from smisum.core.arrays import Array, Floats, Indexer, Indices
 from smisum.core.tiles import map_rows, row_spans, run_all, spans
 from smisum.kernels.kernel import Kernel
 
-# A difference below this share of the peak is what is left where two equal values meet.
-_ROUNDING = 1e-13
+ROUNDING = 1e-13
+"""A difference below this share of the peak is what is left where two equal values meet."""
 _ITEMS_PER_BATCH = 128
 _CHALLENGERS_PER_TILE = 512
 
@@ -30,7 +30,7 @@ class Band:
 
     @cached_property
     def open_rows(self) -> Indices:
-        return np.flatnonzero(self.high - self.low > _ROUNDING * self.kernel.peak)
+        return np.flatnonzero(self.high - self.low > ROUNDING * self.kernel.peak)
 
     def row_bounds(self) -> Floats:
         """The most that each row can still give."""
@@ -70,7 +70,7 @@ class Band:
     def exact_sums(self, items: Indices) -> Floats:
         if len(items) == 1:
             rows, similarities = self.reached(items)
-            return self._clipped_sums(similarities[:, None].copy(), rows)
+            return self.clipped_sums(similarities[:, None].copy(), rows)
         batches = spans(len(items), _ITEMS_PER_BATCH)
         return np.concatenate(run_all(lambda part: self._exact_batch(items[part]), batches))
 
@@ -78,15 +78,16 @@ class Band:
         rows = self.reached_rows(items)
 
         def tile_sums(span: slice) -> Array:
-            return self._clipped_sums(self.kernel.exact(rows[span], items), rows[span])[None]
+            return self.clipped_sums(self.kernel.exact(rows[span], items), rows[span])[None]
 
         width = max(len(items), self.kernel.pair_cost)
         return np.asarray(map_rows(tile_sums, len(rows), width).sum(axis=0))
 
-    def _clipped_sums(self, block: Floats, rows: Indices) -> Floats:
+    def clipped_sums(self, block: Floats, rows: Indexer) -> Floats:
+        """The sums of an exact block of these rows, which it writes into."""
         np.minimum(block, self.high[rows, None], out=block)
         block -= self.low[rows, None]
-        block *= block > _ROUNDING * self.kernel.peak
+        block *= block > ROUNDING * self.kernel.peak
         return np.asarray(self.kernel.weights[rows] @ block + 0.0)  # Never −0.
 
 

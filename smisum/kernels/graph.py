@@ -10,7 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smisum.core.arrays import Array, Floats, Indices, Mask, Randomness, Singles, row_maxima
+from smisum.core.arrays import (
+    Array,
+    Floats,
+    Indexer,
+    Indices,
+    Mask,
+    Randomness,
+    Singles,
+    row_maxima,
+)
 from smisum.core.points import Subset
 from smisum.core.tiles import Progress, map_rows, no_progress, run_all, spans
 from smisum.kernels.bands import Band
@@ -50,12 +59,24 @@ class Cover(NamedTuple):
         return cls(picks[found.targets[:, 0]], found.similarities[:, 0])
 
 
+def lower_bound(band: Band, picks: Indices) -> float:
+    """Nearly the picks' sum within a band, and never more."""
+    kernel, rows = band.kernel, band.open_rows
+    cover = Cover.of(kernel, rows, picks).similarities.astype(float) - kernel.error
+    return float(
+        kernel.weights[rows] @ (cover.clip(band.low[rows], band.high[rows]) - band.low[rows])
+    )
+
+
 class _Layer(NamedTuple):
     """Equally many edges for each of some rows, which are positions in the graph."""
 
     rows: Indices
     items: Array
     similarities: Singles
+
+    def at(self, positions: Indexer) -> "_Layer":
+        return _Layer(self.rows[positions], self.items[positions], self.similarities[positions])
 
 
 class Graph:
@@ -66,9 +87,9 @@ class Graph:
     ) -> None:
         self._kernel, self.rows = band.kernel, rows.rows
         self._weights = (band.kernel.weights[self.rows] * rows.weights).astype(np.float32)
-        self._low, self._high = band.low[self.rows], band.high[self.rows].astype(np.float32)
+        low, self._high = band.low[self.rows], band.high[self.rows].astype(np.float32)
         # Rounding must not make a gain of what a row has already.
-        self._low = (self._low + 3 * band.kernel.error * (self._low > 0)).astype(np.float32)
+        self._low: Singles = (low + 3 * band.kernel.error * (low > 0)).astype(np.float32)
         self._is_sampled = rows.weights > 1
         self._floors, self._layers = self._low.copy(), list[_Layer]()
         self._floors[:] = self._link(np.arange(rows.size), items, count, progress)
@@ -78,7 +99,7 @@ class Graph:
         numbers = numbers.astype(np.int32)
 
         def piece(task: tuple[_Layer, slice]) -> Edges:
-            rows, items, similarities = (each[task[1]] for each in task[0])
+            rows, items, similarities = task[0].at(task[1])
             gains = np.minimum(similarities, self._high[rows, None]) - self._floors[rows, None]
             gains *= self._weights[rows, None]
             if (is_sampled := self._is_sampled[rows]).any():
@@ -114,7 +135,7 @@ class Graph:
         """Lengthen the edges around items that would in truth add a notable gain, if there are any."""
         truth = np.maximum(cover.similarities + np.float32(3 * self._kernel.error), self._low)
         rows = np.flatnonzero(np.minimum(self._floors, self._high) > truth)
-        items, similarities = (each[rows] for each in self._layers[0][1:])
+        _, items, similarities = self._layers[0].at(rows)
         gains = (np.minimum(similarities, self._high[rows, None]) - truth[rows, None]).clip(0)
         gains *= self._weights[rows, None]
         is_missed = np.bincount(items.ravel(), gains.ravel(), len(notable)) > notable
@@ -145,7 +166,7 @@ class Graph:
 
         self._layers.append(_Layer(rows, targets, similarities))
         found = map_rows(floors, len(rows), count)
-        return np.maximum(found * (count < len(items)), self._low[rows])
+        return np.asarray(np.maximum(found * (count < len(items)), self._low[rows]))
 
     def _pieces(self) -> Iterator[tuple[_Layer, slice]]:
         for layer in self._layers:

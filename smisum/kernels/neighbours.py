@@ -45,6 +45,11 @@ def nearest(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Neighb
     """Each row's nearest in float32. The rows may be outside items."""
     if kernel.entries is not None:
         return _among_entries(kernel, rows, items, count)
+    return by_tiles(kernel, rows, items, count)
+
+
+def by_tiles(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Neighbours:
+    """The same from every cell, so that an item of similarity zero is a neighbour too."""
     if (extent := rows.max(initial=0) + 1) > kernel.size:
         # Outside items have estimates only as part of a kernel's own collection.
         kernel = kernel.renumbered(np.arange(extent), extent)
@@ -155,7 +160,7 @@ def _top(cells: Array, count: int) -> Indices:
 
 def _along(cells: Array, columns: Array) -> Array:
     """`take_along_axis` by rows, at a third of its time."""
-    return cells.take(columns + np.arange(len(cells))[:, None] * cells.shape[1])
+    return np.asarray(cells.take(columns + np.arange(len(cells))[:, None] * cells.shape[1]))
 
 
 def _among_entries(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Neighbours:

@@ -28,7 +28,7 @@ def rises(
     assert kernel.from_products is not None
     levels, sums = low.copy(), []
     for kept in spans(len(items), _KEPT_ITEMS):
-        part = _Part(kernel, kernel.from_products, items[kept])
+        part = _Part(kernel, kernel.from_products, items[kept], kept.start)
         work = partial(part.raise_rows, rows, levels, high)
         sums.append(np.sum(run_all(work, spans(len(rows), _ROWS)), axis=0))
     return np.concatenate(sums), levels
@@ -37,14 +37,14 @@ def rises(
 class _Part:
     """Some consecutive items of the sequence, with their coordinates."""
 
-    def __init__(self, kernel: Kernel, form: FromProducts, items: Indices) -> None:
+    def __init__(self, kernel: Kernel, form: FromProducts, items: Indices, earlier: int) -> None:
         self._kernel, self._form, self._items = kernel, form, items
         self._exact: Floats = form.coordinates(items)
         self._rough: Singles = self._exact.astype(np.float32)
         # Rises are frequent at first, so the first steps are short.
         self._steps, start = list[slice](), 0
         while start < len(items):
-            length = np.clip((_GROWTH - 1) * start, _FIRST_ITEMS, _ITEMS)
+            length = np.clip((_GROWTH - 1) * (earlier + start), _FIRST_ITEMS, _ITEMS)
             self._steps.append(slice(start, start := min(start + int(length), len(items))))
 
     def raise_rows(self, rows: Indices, levels: Floats, high: Floats, span: slice) -> Floats:

@@ -17,7 +17,8 @@ _MOVED_COLUMNS = 64
 # Writing a cell to fresh memory costs about as much as computing one from 128 features.
 _DEAR_PAIR = 256
 _PASSES_BEFORE_STORING = 2.5
-_MOST_STORED_CELLS = 125_000_000
+# The kernel is kept only if it is this small, or at most that many times as large as the features.
+_MOST_STORED_CELLS, _STORED_PER_FEATURE = 125_000_000, 6
 
 
 class Tiling:
@@ -41,7 +42,11 @@ class Tiling:
         self.stored: list[Singles] | None = None
         """For each block, its estimates against every row, where keeping them pays."""
         self.computed_cells = 0.0
-        self._may_store = device.is_host and size**2 <= min(_MOST_STORED_CELLS, memory_limit() / 16)
+        cells = max(
+            _MOST_STORED_CELLS,
+            _STORED_PER_FEATURE * (0 if coordinates is None else coordinates.size),
+        )
+        self._may_store = device.is_host and size**2 <= min(cells, memory_limit() / 16)
         if coordinates is not None:
             self._keep(coordinates, device)
 

@@ -1,35 +1,32 @@
 """Two-round randomized greedy (da Ponte Barbosa, Ene, Nguyen and Ward, 2015), on Dask."""
 
 import os
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from smisum.core.arrays import Indices, Randomness
+from smisum.core.arrays import is_streamed
 from smisum.core.errors import InputError
-from smisum.core.points import Subset
 from smisum.core.settings import Count
-from smisum.core.tiles import all_cores, no_progress, thread_count
-from smisum.solvers.auto import Auto
+from smisum.core.tiles import Progress, all_cores, thread_count
+from smisum.solvers.fast import FEWEST_PICKS
 from smisum.solvers.problem import Optimizer, Problem, Solution
 from smisum.solvers.sampled import (
-    essential_items,
-    likely_picks,
     points_of,
     refined,
-    restricted,
     sample_of,
     sample_size,
     solve_on,
 )
-from smisum.solvers.tie_breaks import ByIndex
 
 _SHARDS = 4
-_LARGEST_SHARD = 60_000
+_LARGEST_SHARD = 500_000
 _CONNECT_SECONDS = 10
 
 
@@ -45,21 +42,22 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
             raise ValueError("a running cluster has its own workers. Remove workers, or set shards")
 
     def solve(self, problem: Problem) -> Solution:
-        size, essential = points_of(problem, self.name).size, essential_items(problem)
+        from smisum.solvers.two_rounds import TwoRounds
+
+        points = points_of(problem, self.name)
+        size, is_in_files = points.size, is_streamed(points.matrix)
         # The default does not depend on the machine, so that the same spec gives the same result.
         count = self.shards or max(self.workers or _SHARDS, -(-size // _LARGEST_SHARD))
-        order = problem.randomness.sample(np.arange(size), size)
-        shards = [
-            Subset(np.sort(rows), np.full(len(rows), size / len(rows))).with_candidates(essential)
-            for rows in np.array_split(order, min(count, size))
-        ]
+        order = np.arange(size) if is_in_files else problem.randomness.sample(np.arange(size), size)
+        shards = [np.sort(rows) for rows in np.array_split(order, min(count, size))]
         with self._client(len(shards)) as client:
-            finalists = _first_round(client, problem, shards)
-
-        sampled_rows = sample_of(problem, 2 * sample_size(problem), problem.objective.row_bounds())
-        finalists = np.concatenate([finalists, essential, likely_picks(problem)])
+            rounds = TwoRounds(problem, shards, partial(_on_workers, client, problem.progress))
+            finalists = rounds.finalists()
+            if problem.objective.bands() and (is_in_files or problem.most_picks >= FEWEST_PICKS):
+                return replace(rounds.solution(finalists), optimizer=self.name)
+        sample = sample_of(problem, 2 * sample_size(problem), problem.objective.row_bounds())
         final = replace(problem, candidates=np.intersect1d(finalists, problem.candidates))
-        first = solve_on(final, sampled_rows.with_candidates(finalists))
+        first = solve_on(final, sample.with_candidates(finalists))
         return replace(refined(problem, first, sample_size(problem)), optimizer=self.name)
 
     @contextmanager
@@ -113,25 +111,26 @@ def local_cluster(workers: int) -> Any:
     )
 
 
-def _first_round(client: Any, problem: Problem, shards: list[Subset]) -> Indices:
-    futures = {}
-    for number, shard in enumerate(shards):
-        part = replace(
-            restricted(problem, shard),
-            tie_break=ByIndex(len(shard.rows)),
-            randomness=Randomness(number),
-            progress=no_progress,
-        )
-        # A shard that is mapped from a file travels as the file's name and its row numbers.
-        futures[client.submit(_solve_shard, part, pure=False)] = shard
-    picks = []
-    finished = import_module("distributed").as_completed(futures, loop=client.loop)
-    for done, future in enumerate(finished):
-        picks.append(futures[future].rows[future.result()])
-        problem.progress(done + 1, len(shards))
-    return np.concatenate(picks)
+def _on_workers(
+    client: Any, progress: Progress, work: Callable[[Any], Any], tasks: Sequence[Callable[[], Any]]
+) -> list[Any]:
+    """The outcome of the work on what each task makes. Only a few are made at a time."""
+    running = import_module("distributed").as_completed(loop=client.loop)
+    most, numbers, outcomes = sum(client.nthreads().values()) + 1, {}, dict[int, Any]()
+    while len(outcomes) < len(tasks):
+        while running.count() < most and (number := len(outcomes) + running.count()) < len(tasks):
+            # Rows that lie in files travel as the files' names and their numbers.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                future = client.submit(_on_all_cores, work, tasks[number](), pure=False)
+            numbers[future.key] = number
+            running.add(future)
+        future = next(running)
+        outcomes[numbers[future.key]] = future.result()
+        progress(len(outcomes), len(tasks))
+    return [outcomes[number] for number in range(len(tasks))]
 
 
-def _solve_shard(problem: Problem) -> Indices:
+def _on_all_cores(work: Callable[[Any], Any], argument: Any) -> Any:
     with all_cores():
-        return Auto().solve(problem).picks
+        return work(argument)

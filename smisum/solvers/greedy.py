@@ -55,9 +55,10 @@ def greedy_for(problem: Problem) -> Optimizer:
 
 
 def _solve(problem: Problem, *, lazy: bool) -> Solution:
-    search = GreedySearch(problem, lazy=lazy)
+    search, constraints = GreedySearch(problem, lazy=lazy), problem.constraints
+    if constraints.is_separable:
+        _take_by_class(search, lazy=lazy)
     solution = search.solution(search.grow(search.best))
-    constraints = problem.constraints
     if constraints.limits and (search.was_limited or problem.target is not None):
         solution = _improve_within_limits(problem, solution, lazy=lazy)
     if problem.target is not None:
@@ -66,6 +67,23 @@ def _solve(problem: Problem, *, lazy: bool) -> Solution:
         constraints = Constraints(budget=constraints.budget)
     guarantee = greedy_guarantee(problem.objective.traits, constraints, problem.enumeration)
     return replace(solution, guarantee=guarantee)
+
+
+def _take_by_class(search: GreedySearch, *, lazy: bool) -> None:
+    """Take every pick that has a gain from a search within its class, whose steps are short."""
+    from smisum.solvers.classes import falls_apart, solve_by_class
+
+    def solve(part: Problem) -> Solution:
+        within = GreedySearch(part, lazy=lazy)
+        while (
+            within.room and (pick := within.choose(within.best)) and within.is_positive(pick.gain)
+        ):
+            within.take(pick)
+        return within.solution("budget")
+
+    if falls_apart(search.problem):
+        found, held = solve_by_class(search.problem, solve), len(search.problem.required)
+        search.take_all(found.picks[held:], found.gains[held:])
 
 
 def _improve_within_limits(problem: Problem, plain: Solution, *, lazy: bool) -> Solution:

@@ -24,6 +24,7 @@ _PICKS_IN_REACH, _FEWEST_NEIGHBOURS = 2, 12
 # Up to this many candidates a pick, there is one graph. With more, a first one shortlists them.
 _MOST_PER_PICK, _SHORTLISTED = 30, 12
 _FIRST_ROWS, _FIRST_CANDIDATES, _FINAL_ROWS = 24, 300, 150
+_MOST_EDGES = 60_000_000
 _REPAIRS, _NOTABLE = 3, 6
 _HEAD_PICKS, _HEAD_ROWS = 100, 3000
 _TIE_BREAK_SHARES = 0, 1 / 8
@@ -31,7 +32,7 @@ _TIE_BREAK_SHARES = 0, 1 / 8
 
 def solve_on_graph(problem: Problem, bands: Sequence[PlacedBand], size: int) -> Solution:
     """Solve a problem whose objective is the sum of these bands, on a collection of that size."""
-    search = _Search(problem, [*map(_Term.of, bands)], size)
+    search = _Search(problem, terms := [*map(_Term.of, bands)], size)
     search.take(problem.required)
     require_completion(cheapest_completion(search.slack, problem.candidates), search.slack)
     search.take(_head(problem, bands))
@@ -47,12 +48,28 @@ def solve_on_graph(problem: Problem, bands: Sequence[PlacedBand], size: int) -> 
         reason = "all_candidates"
     return Solution(
         picks=picks,
-        gains=problem.objective.chain(picks)(np.arange(len(picks))) if is_exact else search.gains(),
+        gains=problem.objective.chain(picks)(np.arange(len(picks)))
+        if is_exact
+        else _gains(terms, picks, size),
         is_exact=is_exact,
         stop_reason=reason if search.slack.slots else "budget",
         by_tie_break=tuple(range(useful, len(picks))),
         used=tuple(search.slack.used),
     )
+
+
+def lower_gains(bands: Sequence[PlacedBand], picks: Indices) -> Floats:
+    """Gains whose running sums are lower bounds, as each row counts for its nearest pick alone."""
+    size = max(placed.items[-1] for placed in bands) + 1
+    return _gains([*map(_Term.of, bands)], picks, size)
+
+
+def _gains(terms: "Sequence[_Term]", picks: Indices, size: int) -> Floats:
+    gains, is_pick = np.zeros(size), np.bincount(picks, minlength=size) > 0
+    for term in terms:
+        term.catch_up(is_pick)
+        gains[term.items] += term.gains
+    return gains[picks]
 
 
 def _head(problem: Problem, bands: Sequence[PlacedBand]) -> Indices:
@@ -64,6 +81,12 @@ def _head(problem: Problem, bands: Sequence[PlacedBand]) -> Indices:
     budget = min(budget, problem.constraints.budget or budget)
     few = replace(problem, constraints=replace(problem.constraints, budget=budget))
     return without(solve_sample(few, _HEAD_ROWS, few.objective.row_bounds()).useful, few.required)
+
+
+def _within_reach(wanted: int, others: int, picks: int) -> int:
+    """How many rows or candidates to take, where the `wanted` and the `others` are for each pick."""
+    affordable = _MOST_EDGES // (_PICKS_IN_REACH * others)
+    return max(_MOST_PER_PICK * picks, min(wanted * picks, affordable))
 
 
 @dataclass
@@ -115,14 +138,6 @@ class _Search:
     def pool(self) -> Indices:
         return self.slack.admitted(without(self._problem.candidates, self.picks))
 
-    def gains(self) -> Floats:
-        """Gains whose running sums are lower bounds."""
-        gains = np.zeros(self._size)
-        for term in self._terms:
-            term.catch_up(self._mask(self.picks))
-            gains[term.items] += term.gains
-        return gains[self.picks]
-
     def grow(self) -> bool:
         """Take the picks that one more graph finds, and say whether there were any."""
         pool, before = self.pool(), len(self.picks)
@@ -166,7 +181,9 @@ class _Search:
         The candidates are the best around each of its picks, and the rows that those serve worst.
         """
         randomness, share = self._problem.randomness, count / self._size
-        some = self._mask(randomness.sample(pool, _FIRST_CANDIDATES * count))
+        some = self._mask(
+            randomness.sample(pool, _within_reach(_FIRST_CANDIDATES, _FIRST_ROWS, count))
+        )
         rows = [
             draw_sample(x.band.row_bounds(), _FIRST_ROWS * share * len(x.items), randomness, 0)
             for x in self._terms
@@ -174,6 +191,7 @@ class _Search:
         graphs = self._graphs(rows, some, count)
         merits = self._start(graphs, None).gains() * self._factors(slot_prices(self._problem)[-1])
         picks = without(self._repaired(graphs)[0].members, self.picks)
+        final_rows = _within_reach(_FINAL_ROWS, _SHORTLISTED + 2, count)
         is_pick, is_listed, is_candidate = self._mask(picks), self._mask(picks), self._mask(pool)
         for at, term in enumerate(self._terms):
             band, seen = term.band, np.union1d(term.band.open_rows, term.among(some))
@@ -187,7 +205,7 @@ class _Search:
             is_listed[term.items[np.append(best, worst)]] = True
             # A row that is served well now may lose its pick.
             bounds += band.row_bounds() * (bounds.sum() / (band.row_bounds().sum() or 1) or 1)
-            rows[at] = draw_sample(bounds, _FINAL_ROWS * share * len(bounds), randomness)
+            rows[at] = draw_sample(bounds, final_rows / self._size * len(bounds), randomness)
         return is_listed & is_candidate, rows
 
     def _repaired(self, graphs: dict[int, Graph]) -> tuple[Slack, dict[int, Cover]]:
@@ -241,8 +259,9 @@ class _Search:
         problem, keys = self._problem, np.zeros(self._size)
         for term in self._terms:
             kernel = term.band.kernel.inner
-            is_known = isinstance(kernel, FeatureKernel)
-            keys[term.items] += kernel.row_keys() if is_known else term.items
+            keys[term.items] += (
+                kernel.row_keys() if isinstance(kernel, FeatureKernel) else term.items
+            )
         for number, groups in enumerate(problem.constraints.groups, 1):
             keys += groups.group_of * (number * np.pi * np.ptp(keys) + 1) / len(groups.most)
         merits = self._factors(slot_prices(problem)[-1])[problem.candidates]

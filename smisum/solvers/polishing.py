@@ -9,6 +9,10 @@ from smisum.solvers.search import GreedySearch, replayed
 
 
 def polished(problem: Problem, first: Solution, sweeps: int) -> Solution:
+    from smisum.solvers.swaps import swapped_on_graph
+
+    if (swapped := swapped_on_graph(problem, first, sweeps)) is not None:
+        return swapped
     picks = polish(problem, first.picks, sweeps)
     if set(picks.tolist()) == set(first.picks.tolist()):
         return first

@@ -79,6 +79,12 @@ class Problem:
         return self.points is not None and self.target is None and limits_are_prices
 
     @property
+    def largest_class(self) -> int:
+        """The most rows that are compared with each other."""
+        sizes = [np.bincount(x.group_of).max() for x in self.constraints.groups if x.is_separable]
+        return int(min(sizes, default=0 if self.points is None else self.points.size))
+
+    @property
     def most_picks(self) -> int:
         """About how many picks the constraints allow."""
         everything = np.append(self.candidates, self.required)

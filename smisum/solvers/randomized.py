@@ -78,7 +78,7 @@ class RandomGreedy(Optimizer, frozen=True, tag="random_greedy"):
             if pick is not None and search.is_positive(pick.gain):
                 search.take(pick)
         # Greedy picks in the places that dummies left can only raise the value.
-        solution = search.solution(search.grow(search.best), _random_greedy_guarantee(problem))
+        solution = search.solution(search.grow(search.best), random_greedy_guarantee(problem))
         return replace(solution, optimizer=self.name)
 
 
@@ -96,7 +96,7 @@ def _at_rank(search: GreedySearch, rank: int, pool: Indices) -> Pick | None:
     return Pick(int(pool[at]), float(gains[at]))
 
 
-def _random_greedy_guarantee(problem: Problem) -> Guarantee | None:
+def random_greedy_guarantee(problem: Problem) -> Guarantee | None:
     traits = problem.objective.traits
     if not (traits.submodular and traits.never_negative and problem.constraints.is_budget_only):
         return None

@@ -70,7 +70,8 @@ def refined(problem: Problem, first: Solution, size: int, rounds: int = ROUNDS) 
     return replace(solution, guarantee=None, used=tuple(slack.used))
 
 
-def _after(problem: Problem, picks: Indices) -> Problem:
+def after(problem: Problem, picks: Indices) -> Problem:
+    """The problem of going on from these picks."""
     return replace(problem, required=picks, candidates=without(problem.candidates, picks))
 
 
@@ -91,7 +92,7 @@ def _improved(problem: Problem, picks: Indices, size: int, rounds: int) -> Indic
             exchanged, is_weak = _with_rare_clusters(problem, cells, picks, size)
             movable &= ~is_weak  # They might move to where a newcomer now is.
         newcomers, stays = without(exchanged, picks), np.isin(picks, exchanged)
-        moved = _moved_within(cells, _after(problem, np.append(picks, newcomers)), picks, movable)
+        moved = _moved_within(cells, after(problem, np.append(picks, newcomers)), picks, movable)
         picks = np.append(moved[stays], newcomers)
         problem.progress(done + 1, rounds)
     return picks
@@ -129,12 +130,12 @@ def _with_rare_clusters(
     weights = np.repeat([1, *each], [len(worst), *map(len, sampled_rows)])
     sample = Subset(np.sort(rows), weights[np.argsort(rows)]).with_candidates(picks)
     exchange = replace(
-        _after(problem, picks[~is_weak]), candidates=np.union1d(newcomers, picks[is_weak])
+        after(problem, picks[~is_weak]), candidates=np.union1d(newcomers, picks[is_weak])
     )
     exchanged = solve_on(exchange, sample).useful
     function = problem.objective.restricted(sample)
-    before, after = (function.value(np.searchsorted(sample.rows, x)) for x in (picks, exchanged))
-    is_better = after > before * (1 + 1e-9)
+    before, now = (function.value(np.searchsorted(sample.rows, x)) for x in (picks, exchanged))
+    is_better = now > before * (1 + 1e-9)
     return exchanged if is_better else picks, is_weak & is_better
 
 
@@ -186,7 +187,7 @@ def _filled(problem: Problem, picks: Indices, size: int) -> Solution:
 def _grown_on_samples(problem: Problem, picks: Indices, size: int) -> Solution:
     """Add picks from new samples of what is left, until the whole collection allows no more."""
     while True:
-        rest, slack = _after(problem, picks), Slack(problem.constraints)
+        rest, slack = after(problem, picks), Slack(problem.constraints)
         slack.add(picks)
         if not slack.slots:
             return Solution(picks=picks, gains=np.zeros(0), stop_reason="budget")

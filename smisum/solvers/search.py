@@ -185,6 +185,15 @@ class GreedySearch:
         self._scale = max(self._scale, abs(pick.gain))
         self.problem.progress(len(self._gains), len(self._gains) + self.room)
 
+    def take_all(self, items: Indices, gains: Floats) -> None:
+        """Take items that are known to be allowed, and to have these gains in turn."""
+        self.state.add(items)
+        self.slack.add(items)
+        self.candidates = without(self.candidates, items)
+        self._gains += tuple(gains.tolist())
+        self.value += float(gains.sum())
+        self._scale = max(self._scale, float(abs(gains).max(initial=0)))
+
     def take_allowed(self, items: Indices) -> None:
         """Take these items in order, passing over any that the constraints do not allow."""
         items = items if self.problem.deferred is None else items[~self.problem.deferred[items]]

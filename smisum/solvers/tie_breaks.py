@@ -7,7 +7,9 @@ import numpy as np
 
 from smisum.core.arrays import Floats, Indices, as_indices, without
 from smisum.core.points import Subset
-from smisum.kernels.kernel import Similarity
+from smisum.kernels.kernel import Kernel, Similarity
+
+_MOST_EXACT_PAIRS = 2e9
 
 
 class TieBreak(ABC):
@@ -24,13 +26,13 @@ class TieBreak(ABC):
         return _OnRows(self, subset.rows)
 
 
-class ByIndex(TieBreak):
-    """The lowest index first."""
+class ByScores(TieBreak):
+    """The highest of some fixed scores first, and then the lowest index."""
 
     description = "first"
 
-    def __init__(self, size: int) -> None:
-        self._scores = np.zeros(size)
+    def __init__(self, scores: Floats) -> None:
+        self._scores = scores
 
     def scores(self, picks: Indices) -> Floats:
         return self._scores
@@ -70,7 +72,7 @@ class ByNovelty(TieBreak):
             self._closeness, self._counted = kernel.closeness(self._given), as_indices()
             self._closeness[kernel.is_blank()] = 2 * kernel.peak
         new = without(picks, self._counted)
-        self._closeness, self._counted = np.maximum(self._closeness, kernel.closeness(new)), picks
+        self._closeness, self._counted = np.maximum(self._closeness, _closeness(kernel, new)), picks
         return -self._closeness
 
 
@@ -80,3 +82,12 @@ class _OnRows(TieBreak):
 
     def scores(self, picks: Indices) -> Floats:
         return self._whole.scores(self._rows[picks])[self._rows]
+
+
+def _closeness(kernel: Kernel, picks: Indices) -> Floats:
+    """`Kernel.closeness`; or roughly, for very many picks at once."""
+    if kernel.size * len(picks) <= _MOST_EXACT_PAIRS or not kernel.is_symmetric:
+        return kernel.closeness(picks)
+    from smisum.kernels.graph import Cover
+
+    return Cover.of(kernel, np.arange(kernel.size), picks).similarities.astype(float)

@@ -303,7 +303,16 @@ class Spec(Settings, frozen=True):
         matrix = self.similarity.name if isinstance(self.similarity, PrecomputedSettings) else None
         columns = self.columns.replace(kind="embeddings", text=None) if matrix else self.columns
         reserved = (*self.metadata_columns(), *reserved)
-        return Roles(columns, reserved, matrix=matrix, encoding=self.encoding)
+        # Only facility location needs no more of the caller than passes over the rows.
+        is_streamed = (
+            self.optimizer.name == "distributed"
+            and all(x.name in ("facility_location", "query_cover") for x in self.functions)
+            and self.resolved_mode in ("generic", "smimax", "cgmax", "csmimax")
+            and not (matrix or self.certify or self.scale == "rank")
+        )
+        return Roles(
+            columns, reserved, matrix=matrix, encoding=self.encoding, is_streamed=is_streamed
+        )
 
 
 def _is_unset(value: object) -> bool:

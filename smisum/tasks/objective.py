@@ -16,7 +16,7 @@ from smisum.functions.measures import conditional_gain
 from smisum.functions.mixture import Mixture, Separable
 from smisum.solvers.constraints import Constraints
 from smisum.solvers.problem import Problem
-from smisum.solvers.tie_breaks import ByIndex
+from smisum.solvers.tie_breaks import ByScores
 from smisum.spec.schema import Spec
 from smisum.spec.terms import (
     AnyFunction,
@@ -220,7 +220,7 @@ class _Shares:
             objective=terms[0],
             candidates=job.pickable,
             constraints=Constraints(budget=budget),
-            tie_break=ByIndex(len(job.collection)),
+            tie_break=ByScores(np.zeros(len(job.collection))),
             points=job.view.points,
         )
         asked = np.divide(shares, sum(shares))

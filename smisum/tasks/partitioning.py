@@ -37,12 +37,15 @@ def split_into_blocks(job: Job, settings: Partition, progress: Progress) -> Resu
             f"A block has the least size allowed, {sizes[0]:,}. For smaller clusters, lower "
             "partition.min_size."
         )
+    if not found.is_exact:
+        notes.append("The blocks' values are lower bounds; evaluate gives the exact ones.")
     return Result(
         indices=[],
         ids=None,
         gains=None,
         blocks=[block.tolist() for block in found.blocks],
         value=found.value,
+        exact=found.is_exact,
         metrics=Metrics(block_values=found.block_values.tolist()),
         stop_reason="partitioned",
         notes=notes,

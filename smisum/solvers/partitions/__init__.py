@@ -7,9 +7,11 @@ import numpy as np
 from smisum.core.arrays import Floats, Indices, Randomness
 from smisum.core.errors import InputError
 from smisum.core.tiles import Progress
+from smisum.kernels.graph import lower_bound
 from smisum.kernels.kernel import Similarity
 from smisum.solvers.partitions.exchange import Exchange, Labelling
-from smisum.solvers.partitions.starts import linkage_starts, split_greedily, spread
+from smisum.solvers.partitions.spreading import GraphFilling, StateFilling, spread
+from smisum.solvers.partitions.starts import linkage_starts, split_greedily
 from smisum.solvers.partitions.units import PartitionObjective, Units, beats
 from smisum.solvers.problem import Guarantee
 
@@ -22,6 +24,9 @@ _BULK_TRIALS = (4, 100)
 _TRIAL_ROWS = 300_000
 _MOST_ROWS_FOR_TRIALS = 200
 _RESTARTS = 8
+_MOST_ROWS_WITHOUT_A_GRAPH = 2000
+# Exact values compare every pair of rows.
+_MOST_ROWS_FOR_EXACT_VALUES = 120_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Blocks:
     block_values: Floats
     value: float
     guarantee: Guarantee | None
+    is_exact: bool = True
+    """Or else the values are lower bounds."""
 
 
 def find_partition(
@@ -41,15 +48,28 @@ def find_partition(
     randomness: Randomness,
     progress: Progress,
 ) -> Blocks:
-    exchange, function = Exchange(objective, units), objective.functions[0]
+    function, rows = objective.functions[0], len(units.unit_of)
+    is_shared = all(each is function for each in objective.functions)
+    is_even = is_shared and objective.kind == "robust" and units.min_size is None
+    if is_even and rows > _MOST_ROWS_WITHOUT_A_GRAPH and (bands := function.bands()):
+        filling = GraphFilling(bands, units.blocks, rows, progress)
+        labels = spread(objective, units, filling, randomness, progress)
+        blocks = sorted(units.members(labels), key=lambda block: block[0])
+        if rows > _MOST_ROWS_FOR_EXACT_VALUES:
+            values = np.array([sum(lower_bound(x.band, block) for x in bands) for block in blocks])
+        else:
+            values = objective.block_values(blocks)
+        return Blocks(
+            blocks, values, float(values.min()), None, rows <= _MOST_ROWS_FOR_EXACT_VALUES
+        )
+    exchange = Exchange(objective, units)
     is_cluster = objective.kind == "cluster"
     splits = is_cluster and units.min_size == 1 and len(units) <= MOST_UNITS_TO_SPLIT
     if is_cluster:
         starts = [*linkage_starts(similarity.unpruned, units, randomness), units.deal(randomness)]
         starts += [split_greedily(function, units)] if splits else []
     else:
-        starts = [spread(objective, units, randomness, progress)]
-    rows = len(units.unit_of)
+        starts = [spread(objective, units, StateFilling(objective.functions), randomness, progress)]
     passes = 2 ** (units.blocks - 2) if _needs_every_union(objective) else 1
     bulk_trials = int(np.clip(_BULK_TRIAL_CELLS / passes / rows**2, *_BULK_TRIALS))
     best = exchange.in_bulk(_best(exchange, units, starts), bulk_trials)
@@ -64,7 +84,7 @@ def find_partition(
         start = exchange.scored(units.deal(randomness))
 
     blocks, values = units.members(best.labels), best.values
-    if all(each is function for each in objective.functions):
+    if is_shared:
         order = sorted(range(units.blocks), key=lambda block: blocks[block][0])
         blocks, values = [blocks[block] for block in order], values[order]
     exact = splits and units.blocks == 2 and function.traits.submodular

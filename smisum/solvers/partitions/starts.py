@@ -6,69 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from smisum.core.arrays import Floats, Indices, Randomness, group_positions
-from smisum.core.tiles import Progress
+from smisum.core.arrays import Floats, Indices, Randomness
 from smisum.functions.base import SetFunction
 from smisum.kernels.kernel import Kernel
-from smisum.solvers.partitions.exchange import finite
-from smisum.solvers.partitions.units import PartitionObjective, Units
+from smisum.solvers.partitions.units import Units
 
-# A round's units do not see each other, so a round adds only this share to what is placed.
-_ROUND_SHARE = 1 / 6
-_LARGEST_ROUND = 500
 _SAMPLE = 1500
 # A similarity this small says only that two items are far apart.
 _FAINTEST = 1e-30
 Group = frozenset[int]
-
-
-def spread(
-    objective: PartitionObjective, units: Units, randomness: Randomness, progress: Progress
-) -> Indices:
-    """A labelling that makes every block rich: an even deal, then trades, a round at a time."""
-    labels = units.deal(randomness)
-    states = [function.start() for function in objective.functions]
-    values, placed = np.zeros(units.blocks), 0
-    for arrivals in _rounds(units, labels, randomness):
-        rows = np.flatnonzero(np.isin(units.unit_of, arrivals))
-        gains = np.zeros((len(units), units.blocks))
-        for block, state in enumerate(states):
-            gains[:, block] = np.bincount(units.unit_of[rows], state.rough_gains(rows), len(units))
-        gains = finite(gains)
-        # A block that is behind matters more as the gains that are left to even it out run low.
-        left = (len(units.unit_of) - placed) / len(rows)
-        step = left * float(abs(gains[arrivals]).mean()) * len(arrivals) / units.blocks
-        _trade(labels, arrivals, units.kind_of, gains * objective.weights(values, step))
-        for block, state in enumerate(states):
-            values[block] += state.add_together(rows[labels[units.unit_of[rows]] == block])
-        progress(placed := placed + len(rows), len(units.unit_of))
-    return labels
-
-
-def _rounds(units: Units, labels: Indices, randomness: Randomness) -> list[Indices]:
-    """The units of each round: a like share of every kind and block, and few in the last ones."""
-    order = randomness.sample(np.arange(len(units)), len(units))
-    cells = (units.kind_of * units.blocks + labels)[order]
-    positions = np.empty(len(order))
-    for at in group_positions(cells):
-        positions[at] = (np.arange(len(at)) + 0.5) / len(at)
-    order = order[np.lexsort((units.kind_of[order], positions))]
-    rounds, done = [], 0
-    while done < len(order):
-        share = min(_ROUND_SHARE * min(done, 2 * (len(order) - done)), _LARGEST_ROUND)
-        count = max(1, int(share / units.blocks)) * units.blocks
-        rounds.append(order[done : done + count])
-        done += count
-    return rounds
-
-
-def _trade(labels: Indices, arrivals: Indices, kind_of: Indices, gains: Floats) -> None:
-    from scipy.optimize import linear_sum_assignment
-
-    for at in group_positions(kind_of[arrivals]):
-        alike, places = arrivals[at], labels[arrivals[at]]
-        _, chosen = linear_sum_assignment(gains[alike][:, places], maximize=True)
-        labels[alike] = places[chosen]
 
 
 def linkage_starts(kernel: Kernel, units: Units, randomness: Randomness) -> Iterator[Indices]:

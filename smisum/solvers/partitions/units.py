@@ -50,6 +50,9 @@ class Units:
     def _rows(self) -> list[Indices]:
         return group_positions(self.unit_of)
 
+    def rows_of(self, units: Indices) -> Indices:
+        return np.flatnonzero(np.isin(self.unit_of, units))
+
     def totals(self, by_row: Floats) -> Floats:
         return np.asarray(np.bincount(self.unit_of, by_row, len(self)), dtype=np.float64)
 
