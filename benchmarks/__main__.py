@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 import smisum
-from benchmarks import dpp, folders, tables, yardsticks
+from benchmarks import budgets, dpp, folders, tables, yardsticks
+from benchmarks.budgets import InPasses, Swaps
 from benchmarks.races import Race
 from benchmarks.rerank import Rerank
 from benchmarks.timing import Line
@@ -37,6 +38,21 @@ ROWS: dict[str, Callable[[], Line]] = {
     "sampled-60k": yardsticks.sampled,
     "distributed-60k": yardsticks.distributed,
     "million": yardsticks.million,
+    "tenth-60k": budgets.tenth_of_60k,
+    "tenth-million": InPasses(4, "resampled", 1_000_000, {"budget": 100_000}),
+    "doubling": budgets.doubling,
+    "swaps-100": Swaps(100),
+    "swaps-1000": Swaps(1000),
+    "per": budgets.per_class,
+    "complement-tenth": InPasses(1.4, "components", 10_000, {"budget": 1000, "mode": "complement"}),
+    "limits": InPasses(0.7, "components", 20_000, {"budget": 11, "limits": {"query": "50%"}}),
+    "partition-100": InPasses(0.7, "components", 10_000, {"partition": 100}),
+    "partition-100k": InPasses(4, "resampled", 100_000, {"partition": 5}),
+    "knn-200k": InPasses(4, "resampled", 200_000, {"budget": 100, "similarity": "knn"}),
+    "sparse-50k": InPasses(1.7, "words", 50_000, {"budget": 100}),
+    "far": InPasses(0.8, "far", 20_000, {"budget": 200}),
+    "wide": InPasses(2.4, "wide", 20_000, {"budget": 100}),
+    "sample-rbf": InPasses(0.57, "components", 5000, {"budget": 20, "similarity": "rbf"}, "sample"),
     "certify": yardsticks.certify,
     "bar-10k": partial(yardsticks.bar, "components", 10_000, 100),
     "bar-million": partial(yardsticks.bar, "resampled", 1_000_000, 1000),
@@ -61,16 +77,21 @@ ROWS: dict[str, Callable[[], Line]] = {
 }
 
 
+LONG_ROWS = {"ten-million": budgets.ten_million}
+"""These run only if they are named."""
+
+
 def main() -> None:
+    known = ROWS | LONG_ROWS
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of: {', '.join(ROWS)}")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of: {', '.join(known)}")
     names = parser.parse_args().rows or list(ROWS)
-    if unknown := set(names) - set(ROWS):
+    if unknown := set(names) - set(known):
         parser.error(f"no such row: {', '.join(unknown)}")
     compileall.compile_dir(smisum.__path__[0], quiet=1)  # As pip does when it installs.
     print("| Row | smisum | Against | Ratio | Target |\n|---|---|---|---|---|")
     for name in names:
-        line = ROWS[name]()
+        line = known[name]()
         seconds = line.ours.seconds
         time = f"{seconds:.2f} s" if seconds >= 0.02 else f"{1000 * seconds:.2f} ms"
         ours = f"{time}, {line.ours.gigabytes:.2f} GB"

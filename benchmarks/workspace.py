@@ -3,11 +3,15 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from PIL import Image
+from pyarrow import parquet
+from scipy import sparse
 
 from sample_data.fashion_mnist import principal_components, training_set
 
@@ -66,7 +70,7 @@ def banking(folder: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def feature_file(kind: str, size: int) -> Path:
-    if not (path := WORK / f"{kind}-{size}.npy").exists():
+    if not (path := WORK / f"{kind}-{size}.{'npz' if kind == 'words' else 'npy'}").exists():
         random, components = np.random.default_rng(0), fashion("components")
         match kind:
             case "noise":
@@ -74,12 +78,44 @@ def feature_file(kind: str, size: int) -> Path:
             case "duplicates":
                 rows = components[random.integers(0, size // 10, size)]
             case "resampled":
-                rows = components[random.integers(0, len(components), size)]
-                rows += np.float32(0.15) * random.standard_normal(rows.shape, np.float32)
+                rows = _resampled(random, size)
+            case "far":
+                rows = components[:size] + np.float32(1000)
+            case "wide":
+                rows = (fashion("pixels")[:size] @ random.standard_normal((784, 4096), "f4")).clip(
+                    0
+                )
+            case "words":
+                counts = (20_000 ** random.random((size, 12))).astype(int) - 1  # Zipf's law.
+                cells = np.repeat(np.arange(size), 12), counts.ravel()
+                rows = sparse.csr_array((np.log(cells[1] + 2.0), cells))
             case _:
                 rows = fashion(kind)[:size]
-        np.save(path, rows)
+        (sparse.save_npz if kind == "words" else np.save)(path, rows)
     return path
+
+
+def _resampled(random: np.random.Generator, size: int) -> np.ndarray:
+    rows = fashion("components")[random.integers(0, 60_000, size)]
+    rows += np.float32(0.15) * random.standard_normal(rows.shape, np.float32)
+    return rows
+
+
+def resampled_shards(count: int = 40, size: int = 250_000) -> tuple[Path, Callable]:
+    """A folder of Parquet files, and a function that gives some of their rows."""
+
+    def shard(number: int) -> np.ndarray:
+        return _resampled(np.random.default_rng(number), size)
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([shard(x)[rows[rows // size == x] % size] for x in range(count)])
+
+    (folder := WORK / "resampled").mkdir(exist_ok=True)
+    for number in range(count):
+        if not (path := folder / f"part-{number}.parquet").exists():
+            vectors = pa.FixedSizeListArray.from_arrays(shard(number).ravel(), 128)
+            parquet.write_table(pa.table({"vector": vectors}), path, use_dictionary=False)
+    return folder, read
 
 
 def metadata_file(size: int) -> Path:

@@ -95,7 +95,7 @@ class Graph:
         self._floors[:] = self._link(np.arange(rows.size), items, count, progress)
 
     def edges(self, first_row: int, numbers: Indices) -> list[Edges]:
-        """Those that add something, with the rows counted from `first_row` and these item numbers."""
+        """Those that add something. Rows count from `first_row`, and items get these numbers."""
         numbers = numbers.astype(np.int32)
 
         def piece(task: tuple[_Layer, slice]) -> Edges:
@@ -132,7 +132,7 @@ class Graph:
         return float((self._weights * rises.clip(0)).sum(dtype=float))
 
     def widen(self, cover: Cover, notable: Floats) -> bool:
-        """Lengthen the edges around items that would in truth add a notable gain, if there are any."""
+        """Lengthen the edges around any items whose true gain is notable, and say if so."""
         truth = np.maximum(cover.similarities + np.float32(3 * self._kernel.error), self._low)
         rows = np.flatnonzero(np.minimum(self._floors, self._high) > truth)
         _, items, similarities = self._layers[0].at(rows)

@@ -1,4 +1,4 @@
-"""The cosine of rows that lie far from the origin, stretched so that float32 can tell them apart."""
+"""The cosine of rows far from the origin, stretched so that float32 can tell them apart."""
 
 from dataclasses import dataclass
 

@@ -15,7 +15,6 @@ from smisum.core.arrays import is_streamed
 from smisum.core.errors import InputError
 from smisum.core.settings import Count
 from smisum.core.tiles import Progress, all_cores, thread_count
-from smisum.solvers.fast import FEWEST_PICKS
 from smisum.solvers.problem import Optimizer, Problem, Solution
 from smisum.solvers.sampled import (
     points_of,
@@ -53,7 +52,7 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
         with self._client(len(shards)) as client:
             rounds = TwoRounds(problem, shards, partial(_on_workers, client, problem.progress))
             finalists = rounds.finalists()
-            if problem.objective.bands() and (is_in_files or problem.most_picks >= FEWEST_PICKS):
+            if rounds.is_whole:
                 return replace(rounds.solution(finalists), optimizer=self.name)
         sample = sample_of(problem, 2 * sample_size(problem), problem.objective.row_bounds())
         final = replace(problem, candidates=np.intersect1d(finalists, problem.candidates))

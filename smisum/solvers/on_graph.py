@@ -84,7 +84,7 @@ def _head(problem: Problem, bands: Sequence[PlacedBand]) -> Indices:
 
 
 def _within_reach(wanted: int, others: int, picks: int) -> int:
-    """How many rows or candidates to take, where the `wanted` and the `others` are for each pick."""
+    """How many rows or candidates memory allows. `wanted` and `others` are for each pick."""
     affordable = _MOST_EDGES // (_PICKS_IN_REACH * others)
     return max(_MOST_PER_PICK * picks, min(wanted * picks, affordable))
 
@@ -222,7 +222,7 @@ class _Search:
                 return max(outcomes, key=lambda outcome: outcome[0])[1:]
 
     def _rounds(self, graphs: dict[int, Graph]) -> tuple[Slack, Floats]:
-        """The best summary on the graphs, and for each item a gain that it would be wrong to miss."""
+        """The best summary on the graphs; and for each item, a gain that must not be missed."""
         problem, outcomes = self._problem, []
         prices = slot_prices(problem) if problem.constraints.limits else []
         for price in [None] * (not prices or problem.constraints.budget is not None) + prices:

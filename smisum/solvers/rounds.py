@@ -50,7 +50,7 @@ class Rounds:
         self.slack = self.slack.under(whole.constraints)
 
     def grow(self, progress: Progress = no_progress) -> None:
-        """Take items until none fits or gains. `last_merit` is then zero only in the second case."""
+        """Take items until none fits, or until none gains, which makes `last_merit` zero."""
         while self.slack.slots:
             merits = (gains := self.gains()) * self._factors
             pool = self.slack.admitted(gaining := np.flatnonzero(merits > 0))

@@ -1,5 +1,6 @@
 """What the workers of a distributed search do: pick finalists, choose among them, and sum gains."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ from smisum.core.points import Subset
 from smisum.core.tiles import no_progress
 from smisum.functions.base import SetFunction
 from smisum.solvers.auto import Auto
-from smisum.solvers.constraints import Slack
+from smisum.solvers.constraints import Constraints, Slack
 from smisum.solvers.fast import FEWEST_PICKS, LOWER_BOUND, Fast
 from smisum.solvers.on_graph import MOST_EXACT_PAIRS, lower_gains
 from smisum.solvers.problem import Problem, Solution, StopReason
@@ -39,18 +40,21 @@ class TwoRounds:
     def __init__(self, problem: Problem, shards: Sequence[Indices], workers: Workers) -> None:
         self._problem, self._shards, self._workers = problem, shards, workers
         self._size = points_of(problem).size
+        is_large = is_streamed(points_of(problem).matrix) or problem.most_picks >= FEWEST_PICKS
+        self.is_whole = is_large and bool(problem.objective.bands())
+        """Whether the workers find the whole `solution`, and not only the finalists."""
 
     def finalists(self) -> Indices:
         """The shards' picks, and the items that the constraints or the tie-break may call for."""
         problem, essential = self._problem, self._held(essential_items(self._problem))
         most = max(1, problem.most_picks)
-        each = max(_FINALISTS * most // len(self._shards), FEWEST_PICKS)
+        each = max(_FINALISTS * most // len(self._shards), FEWEST_PICKS) if self.is_whole else most
 
         def part(number: int) -> tuple[Problem, Indices]:
             rows = self._shards[number]
             subset = Subset(rows, np.full(len(rows), self._size / len(rows)))
             own = self._sendable(problem, subset := subset.with_candidates(essential), number)
-            return _scaled_down(own, each, most, subset.positions(essential)), subset.rows
+            return _scaled(own, each, most, subset.positions(essential)), subset.rows
 
         tasks = [partial(part, number) for number in range(len(self._shards))]
         picks = [solution.picks for solution in self._workers(_solution_of, tasks)]
@@ -63,7 +67,7 @@ class TwoRounds:
         return np.concatenate([*picks, *cheap, essential, likely_picks(problem)])
 
     def solution(self, finalists: Indices) -> Solution:
-        """For facility location: the best of the finalists, and of other items if those run short."""
+        """The best of the finalists, and of other items if those run short."""
         problem = self._problem
         solution = self._final(problem, finalists[np.isin(finalists, problem.candidates)])
         while solution.stop_reason not in ("budget", "no_positive_gain"):
@@ -116,18 +120,17 @@ class TwoRounds:
         return items
 
 
-def _scaled_down(problem: Problem, picks: int, whole: int, essential: Indices) -> Problem:
-    """The problem for that many of the whole's picks, beyond the essential items."""
-    constraints = problem.constraints
-    if picks >= whole:
+def _scaled(problem: Problem, picks: int, whole: int, essential: Indices) -> Problem:
+    """The problem with room for that many picks and the essential items, in place of `whole`."""
+    if picks == whole:
         return problem
-    budget, share = len(essential) + picks, picks / whole
-    limits = tuple(
-        replace(x, most=min(x.most, x.usage.value(essential) + share * x.most))
-        for x in constraints.limits
+    constraints, factor = problem.constraints, picks / whole
+    limits = (
+        replace(x, most=x.usage.value(essential) + factor * x.most) for x in constraints.limits
     )
-    budget = min(budget, constraints.budget or budget)
-    return replace(problem, constraints=replace(constraints, budget=budget, limits=limits))
+    groups = (replace(x, most=x.most * math.ceil(factor)) for x in constraints.groups)
+    scaled = Constraints(budget=len(essential) + picks, limits=(*limits,), groups=(*groups,))
+    return replace(problem, constraints=scaled)
 
 
 def _solution_of(task: tuple[Problem, Indices]) -> Solution:

@@ -124,6 +124,19 @@ def check_cells(subject):
     return True
 
 
+def check_bands(subject):
+    if (bands := subject.measure.bands()) is None:
+        return False
+    for items in [0], [4, 2], [1, 3, 5]:
+        total = 0
+        for band, numbers in bands:
+            own = np.flatnonzero(np.isin(numbers, items))
+            cover = band.kernel.exact(np.arange(len(numbers)), own).max(axis=1, initial=0)
+            total += band.kernel.weights @ (cover.clip(band.low, band.high) - band.low)
+        assert are_close(total, subject.values[frozenset(items)]), "bands"
+    return True
+
+
 def check_relaxation(subject):
     """It bounds every set at the start, and wherever its dial is moved."""
     if (relaxation := subject.measure.relaxation(np.array([4, 0]))) is None:
@@ -198,6 +211,7 @@ HOOK_CHECKS = [
     check_row_bounds,
     check_proxy_scores,
     check_cells,
+    check_bands,
     check_relaxation,
     check_likelihood,
     check_modular_weights,

@@ -188,6 +188,7 @@ BROKEN = {
     "too few scores": (giving("proxy_scores", SCORES[: SIZE - 1]), "proxy_scores", "finite"),
     "an infinite score": (giving("proxy_scores", SCORES * np.inf), "proxy_scores", "finite"),
     "scores in reverse": (giving("proxy_scores", -SCORES), "proxy_scores", "ranking"),
+    "bands twice over": (facility_but(bands=lambda _: 2 * FACILITY.bands()), "bands", "bands"),
     "cells' value": (with_cells(value=lambda x: x + 0.01), "cells", "value"),
     "cells' losses": (with_cells(losses=np.flip), "cells", "losses"),
     "cells that overlap": (with_cells(neighbours=lambda x: x[:1] * len(x)), "cells", "neighbours"),

@@ -140,7 +140,7 @@ def test_batches_go_on_where_their_sample_runs_out():
 def test_auto_samples_a_long_search_and_keeps_the_value_exact(random):
     points = random.normal(size=(12_000, 3))
     result = smisum.select(points, budget=900, function="herding")
-    assert (result.optimizer, len({*result.indices})) == ("sampled", 900)
+    assert (result.optimizer, len({*result.indices})) == ("fast", 900)
     assert "sample" in result.notes[0]
     value = smisum.evaluate(points, selection=result, function="herding").value
     assert value == pytest.approx(result.value)

@@ -2,15 +2,22 @@
 
 import json
 import os
+import pickle
 import signal
 import socket
+from pathlib import Path
 
 import distributed
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
 import smisum
+from smisum.core.points import Points
+from smisum.data.columns import Roles
+from smisum.data.reading import read_collection
+from smisum.data.source import Source
 from tests import reference
 from tests.clusters import POINTS, STEERING
 
@@ -89,3 +96,43 @@ def test_a_scheduler_that_does_not_answer_is_an_input_error(monkeypatch):
         optimizer = {"name": "distributed", "address": f"127.0.0.1:{unanswered.getsockname()[1]}"}
         with pytest.raises(smisum.InputError, match="no Dask scheduler answers"):
             smisum.select(POINTS, budget=2, optimizer=optimizer)
+
+
+@pytest.fixture(params=["npy", "parquet"])
+def shards(folder, request):
+    (folder / "parts").mkdir()
+    for number, rows in enumerate(np.split(POINTS[:3000], 6)):
+        path = f"parts/{number}.{request.param}"
+        np.save(path, rows) if request.param == "npy" else pd.DataFrame({"v": [*rows]}).to_parquet(
+            path
+        )
+    return "parts"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"budget": 20},
+        {"budget": 400, "given": [1, 2], "include": [2999]},
+        {"budget": 300, "diversity": "30%", "scale": "standard"} | STEERING,
+        {"cost": {"column": "price", "limit": 700}, "groups": {"column": "kind", "min": 3}},
+    ],
+    ids=lambda keys: "+".join(keys),
+)
+def test_shards_in_files_are_searched_nearly_as_well_as_one_array(on_cluster, shards, keys):
+    keys = keys | {"metadata": {"kind": np.arange(3000) < 3, "price": np.arange(3000) % 3 + 1}}
+    result = smisum.select(shards, optimizer=on_cluster, **keys)
+    whole, chance = (smisum.select(POINTS[:3000], optimizer=x, **keys) for x in ("auto", "random"))
+    assert result.value == pytest.approx(
+        smisum.evaluate(POINTS[:3000], selection=result.indices, **keys).value
+    )
+    assert result.value - chance.value > 0.9 * (whole.value - chance.value)
+    assert result.stop_reason == whole.stop_reason
+
+
+def test_a_worker_is_sent_the_names_of_its_files_and_not_their_rows(shards):
+    features = read_collection(Source("features", Path(shards)), Roles(is_streamed=True)).features
+    part = Points(features).renumbered(np.arange(400, 1200), 800)
+    assert len(sent := pickle.dumps(part)) < POINTS[:800].nbytes / 4
+    Path(min(Path(shards).glob("5.*"))).unlink()
+    assert (pickle.loads(sent)[np.arange(800)] == POINTS[400:1200]).all()

@@ -83,7 +83,7 @@ def test_auto_samples_only_what_is_large_and_quadratic():
     assert optimizer(75_000, budget=3) == "lazy"
     assert optimizer(75_001, budget=3, function="log_det") == "lazy"
     assert optimizer(75_001, until=0.2) == "lazy"
-    assert optimizer(75_001, budget=3) == "sampled"
+    assert optimizer(75_001, budget=3) == "fast"
 
 
 def test_a_large_file_is_sampled_without_being_copied(folder, monkeypatch):

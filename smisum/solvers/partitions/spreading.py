@@ -75,7 +75,7 @@ def _trade(labels: Indices, arrivals: Indices, units: Units, gains: Floats) -> N
 
 
 def _interleaved(units: Units, labels: Indices, randomness: Randomness) -> Indices:
-    """The units in a random order in which every stretch has a like share of each kind and block."""
+    """The units in a random order, in which any stretch has its share of each kind and block."""
     order = randomness.sample(np.arange(len(units)), len(units))
     cells = (units.kind_of * units.blocks + labels)[order]
     positions = (ranks_within(cells) + 0.5) / np.bincount(cells)[cells]
