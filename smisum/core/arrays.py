@@ -33,7 +33,7 @@ def expand(rows: Indexer) -> Indices:
 
 def without(items: Indices, unwanted: Indices) -> Indices:
     """The items in their own order, less the unwanted ones."""
-    return items[~np.isin(items, unwanted)]
+    return items[~np.isin(items, unwanted)] if len(unwanted) else items
 
 
 def distinct(items: Indices) -> Indices:

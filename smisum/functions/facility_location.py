@@ -136,7 +136,8 @@ class FacilityLocation(SetFunction):
     def band(self) -> Band:
         """The band from each row's floor to its cap, within the collection's similarities."""
         caps = np.minimum(self.caps, self.kernel.peak)
-        return Band(self.kernel, np.minimum(self.floors, caps), caps)
+        floors = np.minimum(self.floors, caps) if self.floors.any() else self.floors
+        return Band(self.kernel, floors, caps)
 
     @cached_property
     def precomputed(self) -> dict[tuple[int, ...], TrackedSums]:

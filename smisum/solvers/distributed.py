@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from smisum.core.arrays import is_streamed
+from smisum.core.arrays import Indexer, is_streamed
 from smisum.core.errors import InputError
 from smisum.core.settings import Count
-from smisum.core.tiles import Progress, all_cores, thread_count
+from smisum.core.tiles import Progress, all_cores, spans, thread_count
 from smisum.solvers.problem import Optimizer, Problem, Solution
 from smisum.solvers.sampled import (
     points_of,
@@ -44,11 +44,13 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
         from smisum.solvers.two_rounds import TwoRounds
 
         points = points_of(problem, self.name)
-        size, is_in_files = points.size, is_streamed(points.matrix)
+        size = points.size
         # The default does not depend on the machine, so that the same spec gives the same result.
         count = self.shards or max(self.workers or _SHARDS, -(-size // _LARGEST_SHARD))
-        order = np.arange(size) if is_in_files else problem.randomness.sample(np.arange(size), size)
-        shards = [np.sort(rows) for rows in np.array_split(order, min(count, size))]
+        shards: Sequence[Indexer] = spans(size, -(-size // count))
+        if not is_streamed(points.matrix):
+            order = problem.randomness.sample(np.arange(size), size)
+            shards = [np.sort(rows) for rows in np.array_split(order, min(count, size))]
         with self._client(len(shards)) as client:
             rounds = TwoRounds(problem, shards, partial(_on_workers, client, problem.progress))
             finalists = rounds.finalists()

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from smisum.core.arrays import Floats, Indices, Randomness, as_indices, is_streamed
+from smisum.core.arrays import Floats, Indexer, Indices, Randomness, as_indices, expand, is_streamed
 from smisum.core.points import Subset
 from smisum.core.tiles import no_progress
 from smisum.functions.base import SetFunction
@@ -37,7 +37,7 @@ _FEWEST_FINAL_ROWS = 200_000
 class TwoRounds:
     """A problem, cut into shards of its rows."""
 
-    def __init__(self, problem: Problem, shards: Sequence[Indices], workers: Workers) -> None:
+    def __init__(self, problem: Problem, shards: Sequence[Indexer], workers: Workers) -> None:
         self._problem, self._shards, self._workers = problem, shards, workers
         self._size = points_of(problem).size
         is_large = is_streamed(points_of(problem).matrix) or problem.most_picks >= FEWEST_PICKS
@@ -51,7 +51,7 @@ class TwoRounds:
         each = max(_FINALISTS * most // len(self._shards), FEWEST_PICKS) if self.is_whole else most
 
         def part(number: int) -> tuple[Problem, Indices]:
-            rows = self._shards[number]
+            rows = expand(self._shards[number])
             subset = Subset(rows, np.full(len(rows), self._size / len(rows)))
             own = self._sendable(problem, subset := subset.with_candidates(essential), number)
             return _scaled(own, each, most, subset.positions(essential)), subset.rows
@@ -84,8 +84,8 @@ class TwoRounds:
             self._size * len(solution.picks) <= MOST_EXACT_PAIRS,
         )
 
-        def part(rows: Indices) -> tuple[SetFunction, Indices, bool]:
-            subset = Subset.of(rows).with_candidates(picks)
+        def part(rows: Indexer) -> tuple[SetFunction, Indices, bool]:
+            subset = Subset.of(expand(rows)).with_candidates(picks)
             return problem.objective.restricted(subset), subset.positions(picks), is_exact
 
         gains = np.sum(self._workers(_gains_of, [partial(part, x) for x in self._shards]), axis=0)
