@@ -10,7 +10,7 @@ from smisum.cli.output import ProgressBar, tell
 
 EXAMPLES = """Examples:
 
-smisum batch albums/* -k 12 -o summaries
+smisum batch albums/* -k 12 -o summaries --copy-to best
 
 smisum batch features/*.npz -c spec.yaml --references 'refs/{name}.json' -o summaries
 """
@@ -19,7 +19,9 @@ smisum batch features/*.npz -c spec.yaml --references 'refs/{name}.json' -o summ
 def batch(
     context: typer.Context,
     collections: Annotated[list[str], options.COLLECTIONS],
-    output: Annotated[Path, options.folder_option("For NAME.json each, and summary.csv.")],
+    output: Annotated[
+        Path, options.folder_option("For NAME.json each, index.html and summary.csv.")
+    ],
     budget: options.Budget = None,
     partition: options.Partition = None,
     order: options.Order = None,
@@ -32,6 +34,9 @@ def batch(
         typer.Option(
             min=1, metavar="N", help="Processes; one a core by default.", show_default=False
         ),
+    ] = None,
+    copy_to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Copy each one's picks to DIR/NAME too.")
     ] = None,
     query: options.Query = None,
     private: options.Private = None,
@@ -67,15 +72,17 @@ def batch(
 
     spec = load_spec(options.spec_file(config), options.overrides(context.params))
     with ProgressBar("Collections") as progress:
-        entries = run_batch(collections, spec, output, workers, progress)
+        entries = run_batch(collections, spec, output, workers, progress, copy_to)
     # What each table's columns were used for. Collections that agree say it once.
     notes = (note for entry in entries if entry.result for note in entry.result.notes)
     for note in dict.fromkeys(note for note in notes if note.startswith("Used ")):
         tell("note", note)
+    for note in (note for entry in entries for note in entry.notes):
+        tell("note", note)
     failed = [entry for entry in entries if entry.error is not None]
     for entry in failed:
         tell("error", f"{entry.collection}: {entry.error}")
-    reused = sum(entry.is_reused for entry in entries)
+    reused = sum(entry.is_reused and entry.error is None for entry in entries)
     counts = f"{len(entries) - len(failed) - reused:,} made, {reused:,} unchanged"
-    tell("done", f"{counts}, {len(failed):,} failed. See {output / 'summary.csv'}.")
+    tell("done", f"{counts}, {len(failed):,} failed. See {output / 'index.html'}.")
     raise typer.Exit(1 if failed else 0)

@@ -54,8 +54,8 @@ def compare(
             return pretty_json({"ranking": comparison.ranking, "rows": comparison.rows})
         return "\n".join(
             titled_table(
-                f"{panel.title}, ranked by {panel.metrics[0]} (means over the budgets)",
-                columns_of(comparison.ranked(panel)),
+                f"{panel.title}, ranked by {panel.metrics[0]} (means ± SD)",
+                columns_of(comparison.table(panel)),
                 {},
                 on_terminal=on_terminal,
             )

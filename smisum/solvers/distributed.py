@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -114,22 +115,17 @@ def local_cluster(workers: int) -> Any:
 
 def _on_workers(
     client: Any, progress: Progress, work: Callable[[Any], Any], tasks: Sequence[Callable[[], Any]]
-) -> list[Any]:
-    """The outcome of the work on what each task makes. Only a few are made at a time."""
-    running = import_module("distributed").as_completed(loop=client.loop)
-    most, numbers, outcomes = sum(client.nthreads().values()) + 1, {}, dict[int, Any]()
-    while len(outcomes) < len(tasks):
-        while running.count() < most and (number := len(outcomes) + running.count()) < len(tasks):
-            # Rows that lie in files travel as the files' names and their numbers.
+) -> Iterator[Any]:
+    """The outcomes of the work on what each task makes, in order. Few are in memory at a time."""
+    running, most = deque[Any](), sum(client.nthreads().values()) + 1
+    for done in range(len(tasks)):
+        for task in tasks[done + len(running) : done + most]:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                future = client.submit(_on_all_cores, work, tasks[number](), pure=False)
-            numbers[future.key] = number
-            running.add(future)
-        future = next(running)
-        outcomes[numbers[future.key]] = future.result()
-        progress(len(outcomes), len(tasks))
-    return [outcomes[number] for number in range(len(tasks))]
+                running.append(client.submit(_on_all_cores, work, task(), pure=False))
+        outcome = running.popleft().result()
+        progress(done + 1, len(tasks))
+        yield outcome
 
 
 def _on_all_cores(work: Callable[[Any], Any], argument: Any) -> Any:

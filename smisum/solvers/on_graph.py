@@ -11,7 +11,8 @@ from smisum.functions.base import PlacedBand
 from smisum.kernels.bands import Band
 from smisum.kernels.features import FeatureKernel
 from smisum.kernels.graph import Cover, Graph
-from smisum.solvers.constraints import Slack, cheapest_completion, require_completion
+from smisum.solvers.completions import cheapest_completion, require_completion
+from smisum.solvers.constraints import Slack
 from smisum.solvers.greedy import slot_prices
 from smisum.solvers.problem import Problem, Solution, StopReason
 from smisum.solvers.rounds import Rounds, fitting

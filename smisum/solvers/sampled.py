@@ -14,7 +14,8 @@ from smisum.core.tiles import run_all
 from smisum.functions.base import VoronoiCells
 from smisum.functions.measures import conditional_gain
 from smisum.functions.modular import Modular
-from smisum.solvers.constraints import Slack, cheapest_completion, require_completion
+from smisum.solvers.completions import cheapest_completion, require_completion
+from smisum.solvers.constraints import Slack
 from smisum.solvers.greedy import greedy_for
 from smisum.solvers.problem import Optimizer, Problem, Solution, StopReason
 from smisum.solvers.search import tolerance
@@ -162,12 +163,7 @@ def _moved_within(cells: VoronoiCells, problem: Problem, picks: Indices, movable
 
     def best_in_cell(position: int) -> int:
         pick, rivals = picks[position], cells.neighbours[position]
-        # An item of the same groups and no higher price keeps every constraint.
-        allowed = is_free[rivals] & movable[position]
-        for groups in constraints.groups:
-            allowed &= groups.group_of[rivals] == groups.group_of[pick]
-        for prices in (limit.prices for limit in constraints.limits if limit.prices is not None):
-            allowed &= prices[rivals] <= prices[pick]
+        allowed = is_free[rivals] & movable[position] & constraints.may_replace(rivals, pick)
         items = np.append(pick, rivals[allowed][:_RIVALS_PER_PICK])
         if len(items) == 1 or cells.swap_gains is None:
             return int(pick)

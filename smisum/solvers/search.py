@@ -9,7 +9,8 @@ import numpy as np
 
 from smisum.core.arrays import Floats, Indices, as_indices, without, without_one
 from smisum.core.tiles import no_progress
-from smisum.solvers.constraints import InfeasibleError, Slack, find_completion, require_completion
+from smisum.solvers.completions import find_completion, require_completion
+from smisum.solvers.constraints import InfeasibleError, Slack
 from smisum.solvers.problem import Guarantee, Problem, Solution, StopReason
 
 # After this many picks in a row that would strand a minimum, take one known not to.

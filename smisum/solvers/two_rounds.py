@@ -1,17 +1,32 @@
-"""What the workers of a distributed search do: pick finalists, choose among them, and sum gains."""
+"""The workers' rounds in a distributed search: finalists, the final, moves and gains."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from smisum.core.arrays import Floats, Indexer, Indices, Randomness, as_indices, expand, is_streamed
+from smisum.core.arrays import (
+    Array,
+    Floats,
+    Indexer,
+    Indices,
+    Randomness,
+    Singles,
+    as_indices,
+    expand,
+    is_streamed,
+    positions_in,
+    squared_norms,
+    without,
+)
 from smisum.core.points import Subset
-from smisum.core.tiles import no_progress
+from smisum.core.tiles import map_rows, no_progress, spans
 from smisum.functions.base import SetFunction
+from smisum.kernels.graph import Cover
+from smisum.kernels.kernel import FromProducts, Kernel
 from smisum.solvers.auto import Auto
 from smisum.solvers.constraints import Constraints, Slack
 from smisum.solvers.fast import FEWEST_PICKS, LOWER_BOUND, Fast
@@ -27,11 +42,20 @@ from smisum.solvers.sampled import (
 )
 from smisum.solvers.tie_breaks import ByScores
 
-Workers: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Callable[[], Any]]], list[Any]]
+Workers: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Callable[[], Any]]], Iterator[Any]]
 """Applies a function, in other processes, to what each of some tasks makes in this one."""
 # For each pick: how many finalists there are, and how many other rows judge them.
 _FINALISTS, _FINAL_ROWS = 5, 10
 _FEWEST_FINAL_ROWS = 200_000
+_ROWS_AT_ONCE = 100_000
+
+
+class _Shard(NamedTuple):
+    """The objective on a shard and the picks, and where those two are in it."""
+
+    function: SetFunction
+    rows: Indices
+    picks: Indices
 
 
 class TwoRounds:
@@ -79,18 +103,52 @@ class TwoRounds:
                 break
             count = _FINALISTS * max(FEWEST_PICKS, slack.most_picks(admitted))
             solution = self._final(rest, problem.randomness.sample(admitted, count))
-        picks, is_exact = (
-            self._held(solution.picks),
-            self._size * len(solution.picks) <= MOST_EXACT_PAIRS,
-        )
-
-        def part(rows: Indexer) -> tuple[SetFunction, Indices, bool]:
-            subset = Subset.of(expand(rows)).with_candidates(picks)
-            return problem.objective.restricted(subset), subset.positions(picks), is_exact
-
-        gains = np.sum(self._workers(_gains_of, [partial(part, x) for x in self._shards]), axis=0)
+        solution = replace(solution, picks=self._moved(solution))
+        is_exact = self._size * len(solution.picks) <= MOST_EXACT_PAIRS
+        each = self._on_shards(partial(_gains_of, is_exact=is_exact), solution.picks)
+        gains = sum(each, np.zeros(len(solution.picks)))
         notes = () if is_exact else (LOWER_BOUND,)
         return replace(solution, gains=gains, guarantee=None, is_exact=is_exact, notes=notes)
+
+    def _moved(self, solution: Solution) -> Indices:
+        """The picks, each moved to the item nearest to the mean of all the rows that it serves."""
+        problem, picks = self._problem, solution.picks
+        (band, _), *others = problem.objective.bands() or []
+        has_caps = (band.high < band.kernel.peak)[band.open_rows].any()
+        if others or has_caps or not band.kernel.from_products or problem.bonuses is not None:
+            return picks
+        if solution.by_tie_break or not len(picks):
+            return picks
+        owners, totals = [], np.zeros(())
+        for own, sums in self._on_shards(_cells_of, picks):
+            owners.append(own)
+            totals = totals + sums
+        means = (totals[:, :-1] / totals[:, -1:].clip(1e-300)).astype(np.float32)
+        is_free = np.bincount(without(problem.candidates, picks), minlength=self._size) > 0
+        is_movable = ~np.isin(picks, problem.required) & (totals[:, -1] > 0)
+
+        def part(span: Indexer, own: Indices) -> tuple[Kernel, Indices, Indices, Singles]:
+            is_rival = is_free[rows := expand(span)] & is_movable[own]
+            is_rival &= problem.constraints.may_replace(rows, picks[own])
+            at = np.flatnonzero(is_rival | (rows == picks[own]))
+            return band.kernel.renumbered(rows, len(rows)), at, own[at], means
+
+        tasks = [partial(part, *each) for each in zip(self._shards, owners, strict=True)]
+        moved, least = picks.copy(), np.full(len(picks), np.inf)
+        found = self._workers(_nearest_to_means, tasks)
+        for span, (places, items, distances) in zip(self._shards, found, strict=True):
+            at = np.flatnonzero(distances < least[places])
+            moved[places[at]], least[places[at]] = expand(span)[items[at]], distances[at]
+        return moved
+
+    def _on_shards(self, work: Callable[[_Shard], Any], picks: Indices) -> Iterator[Any]:
+        def part(span: Indexer) -> _Shard:
+            subset = Subset.of(rows := expand(span)).with_candidates(picks)
+            function = self._problem.objective.restricted(subset)
+            return _Shard(function, subset.positions(rows), subset.positions(picks))
+
+        self._held(picks)
+        return self._workers(work, [partial(part, rows) for rows in self._shards])
 
     def _final(self, problem: Problem, finalists: Indices) -> Solution:
         bounds = problem.objective.row_bounds()
@@ -101,7 +159,7 @@ class TwoRounds:
         sample = draw_sample(bounds, count, problem.randomness).with_candidates(own)
         sample.weights[sample.positions(own)] = 1
         part = self._sendable(replace(problem, candidates=np.unique(finalists)), sample, 0)
-        solution: Solution = self._workers(_solution_of, [lambda: (part, sample.rows)])[0]
+        solution: Solution = next(self._workers(_solution_of, [lambda: (part, sample.rows)]))
         return solution
 
     def _sendable(self, problem: Problem, subset: Subset, seed: int) -> Problem:
@@ -140,8 +198,39 @@ def _solution_of(task: tuple[Problem, Indices]) -> Solution:
     return replace(solution, picks=rows[solution.picks])
 
 
-def _gains_of(task: tuple[SetFunction, Indices, bool]) -> Floats:
-    function, picks, is_exact = task
+def _gains_of(shard: _Shard, *, is_exact: bool) -> Floats:
     if is_exact:
-        return function.chain(picks)(np.arange(len(picks)))
-    return lower_gains(function.bands() or (), picks)
+        return shard.function.chain(shard.picks)(np.arange(len(shard.picks)))
+    return lower_gains(shard.function.bands() or (), shard.picks)
+
+
+def _cells_of(shard: _Shard) -> tuple[Array, Floats]:
+    """The place of each row's nearest pick; and each pick's weighted sum of its rows, and of 1."""
+    from scipy import sparse
+
+    band, rows = (shard.function.bands() or [])[0].band, shard.rows
+    form = cast(FromProducts, band.kernel.from_products)
+    owners, similarities = Cover.of(band.kernel, rows, shard.picks)
+    places = positions_in(shard.picks, owners).astype(np.int32)
+    weights, sums = band.kernel.weights[rows] * (similarities > band.low[rows]), np.zeros(())
+    for span in spans(len(rows), _ROWS_AT_ONCE):
+        cells = np.pad(form.coordinates(rows[span]), [(0, 0), (0, 1)], constant_values=1)
+        ends = places[span], np.arange(len(cells))
+        sums = (
+            sums + sparse.coo_array((weights[span], ends), (len(shard.picks), len(cells))) @ cells
+        )
+    return places, sums
+
+
+def _nearest_to_means(task: tuple[Kernel, Indices, Indices, Singles]) -> tuple[Array, ...]:
+    """For each place that has items here: the one nearest to its mean, and the squared distance."""
+    kernel, items, places, means = task
+    form = cast(FromProducts, kernel.from_products)
+
+    def squares(span: slice) -> Floats:
+        return squared_norms(form.coordinates(items[span]) - means[places[span]])
+
+    distances = map_rows(squares, len(items), kernel.pair_cost)
+    order = np.argsort(distances)
+    best = order[np.unique(places[order], return_index=True)[1]]
+    return places[best], items[best], distances[best]

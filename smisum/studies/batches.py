@@ -1,35 +1,35 @@
 """One spec over many collections: `batch`."""
 
-import os
-import signal
-import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import msgspec
 
+from smisum.core.device import computing_on
 from smisum.core.errors import InputError
 from smisum.core.files import check_outputs, prepare_folder, require_own, sole_writer, write_whole
 from smisum.core.tiles import Progress, no_progress, thread_count
 from smisum.data.embedded import MEDIA_NAMES
 from smisum.data.source import Source
 from smisum.reports.cells import as_csv, columns_of
+from smisum.reports.formats import check_copying, copy_picks
 from smisum.spec.load import sources_of
 from smisum.spec.schema import Spec
 from smisum.studies.collections import listed_collections, made_out_for
+from smisum.studies.index import INDEX_MARK, REPORT_MARK, line_of, render_index, report_path
 from smisum.studies.journal import JOURNAL, Journal, fingerprint
-from smisum.tasks.job import open_job
+from smisum.studies.workers import run_each
+from smisum.tasks.inputs import load_collection
 from smisum.tasks.privacy import public_error
 from smisum.tasks.results import Result
-from smisum.tasks.selecting import require_runnable, run_selection
+from smisum.tasks.selecting import require_runnable
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
+_OWN_NAMES = "summary.csv", "index.html", "reports"
 
 
 class BatchEntry(msgspec.Struct):
-    """What became of one collection. It has a `result` or an `error`."""
+    """What became of one collection. It has a `result` or an `error`, or both if copying failed."""
 
     collection: str
     path: Path
@@ -37,6 +37,8 @@ class BatchEntry(msgspec.Struct):
     result: Result | None = None
     error: str | None = None
     is_reused: bool = False
+    notes: list[str] = []
+    """On the copying of its picks."""
 
 
 def run_batch(
@@ -45,52 +47,101 @@ def run_batch(
     folder: Path,
     workers: int | None = None,
     progress: Progress = no_progress,
+    copy_to: Path | None = None,
 ) -> list[BatchEntry]:
     require_runnable(spec)
     sources = listed_collections(collections, Path.cwd())
     # From the second run on, a pattern can take in the first one's output.
-    outputs = folder, *([folder / "summary.csv"] if (folder / JOURNAL).exists() else [])
-    own = {path.resolve() for path in outputs}
+    written = _OWN_NAMES if (folder / JOURNAL).exists() else ()
+    own = {path.resolve() for path in (folder, copy_to or folder, *map(folder.joinpath, written))}
     sources = [x for x in sources if x.path is None or x.path.resolve() not in own]
     _require_files(sources, spec)
     specs = [made_out_for(spec, source) for source in sources]
+    if copy_to is not None:
+        _require_outside(copy_to, sources)
     prepare_folder(folder)
     with sole_writer(folder):
-        return _run(sources, specs, spec, folder, workers, progress)
+        entries, previews = _run(sources, specs, folder, workers, progress)
+        for entry, each in zip(entries, specs, strict=True):
+            if copy_to is not None and entry.result is not None:
+                entry.error = _copy(entry, each, copy_to / entry.path.stem)
+        _write_overviews(entries, previews, folder, has_private=spec.private is not None)
+    return entries
 
 
 def _run(
     sources: list[Source],
     specs: list[Spec],
-    spec: Spec,
     folder: Path,
     workers: int | None,
     progress: Progress,
-) -> list[BatchEntry]:
-    journal, summary = Journal(folder), folder / "summary.csv"
+) -> tuple[list[BatchEntry], list[Sequence[str]]]:
+    """Each collection's entry, and the previews of its picks."""
+    journal, spec = Journal(folder), specs[0]
     paths = journal.paths_for(sources)
-    check_outputs([summary, *paths], (each for spec in specs for each in sources_of(spec)))
-    require_own(summary, b"name,collection,")
+    marks = {folder / "summary.csv": b"name,collection,", folder / "index.html": INDEX_MARK}
+    check_outputs([*marks, *paths], (each for spec in specs for each in sources_of(spec)))
+    for path, mark in (marks | dict.fromkeys(map(report_path, paths), REPORT_MARK)).items():
+        require_own(path, mark)
+    prepare_folder(report_path(paths[0]).parent)
 
     entries = [BatchEntry(source.name, path) for source, path in zip(sources, paths, strict=True)]
     inputs, waiting = [*map(fingerprint, specs)], {}
     for at, entry in enumerate(entries):
-        if (text := journal.finished(entry.path, inputs[at])) is None:
+        text = journal.finished(entry.path, inputs[at])
+        if text is None or not report_path(entry.path).is_file():
             waiting[at] = specs[at]
         else:
             entry.result, entry.is_reused = msgspec.json.decode(text, type=Result), True
     # A network uses every core itself, and each process would load its own copy.
     is_heavy = spec.model or spec.device != "cpu" or spec.optimizer.name == "distributed"
     outcomes = run_each(waiting, workers or (1 if is_heavy else thread_count()))
-    for done, (at, (text, error)) in enumerate(outcomes, len(entries) - len(waiting) + 1):
+    for done, (at, (text, page, previews, error)) in enumerate(
+        outcomes, len(entries) - len(waiting) + 1
+    ):
         entries[at].error = error
         if text is not None:
-            journal.record(paths[at], sources[at], inputs[at], text)
+            write_whole({report_path(paths[at]): page})
+            journal.record(paths[at], sources[at], inputs[at], text, previews)
             entries[at].result = msgspec.json.decode(text, type=Result)
         progress(done, len(entries))
-    rows = [_row(entry, has_private=spec.private is not None) for entry in entries]
-    write_whole({summary: as_csv(columns_of(rows, last="error"))})
-    return entries
+    journal.compact()
+    return entries, [*map(journal.previews, paths)]
+
+
+def _copy(entry: BatchEntry, spec: Spec, folder: Path) -> str | None:
+    """Copy a collection's picks, and return any error."""
+    assert entry.result is not None
+    try:
+        with computing_on("cpu"):
+            collection = load_collection(spec)
+        has_blocks = entry.result.blocks is not None and not entry.is_reused
+        check_copying(collection, folder, has_blocks=has_blocks)
+        entry.notes = copy_picks(entry.result, collection, folder)
+    except (InputError, OSError) as error:
+        return str(error)
+    return None
+
+
+def _write_overviews(
+    entries: list[BatchEntry], previews: list[Sequence[str]], folder: Path, *, has_private: bool
+) -> None:
+    rows = [_row(entry, has_private=has_private) for entry in entries]
+    lines = [
+        line_of(entry.path, entry.result, row["error"], shown)
+        for entry, row, shown in zip(entries, rows, previews, strict=True)
+    ]
+    summary = as_csv(columns_of(rows, last="error"))
+    write_whole({folder / "summary.csv": summary, folder / "index.html": render_index(lines)})
+
+
+def _require_outside(copy_to: Path, collections: list[Source]) -> None:
+    for source in collections:
+        if source.path and copy_to.resolve().is_relative_to(source.path.resolve()):
+            raise InputError(
+                f"--copy-to: the copies would become items of {source.name}. Choose a folder "
+                "outside it."
+            )
 
 
 def _require_files(collections: list[Source], spec: Spec) -> None:
@@ -111,80 +162,3 @@ def _row(entry: BatchEntry, *, has_private: bool) -> dict[str, Any]:
     size = len(result.indices) if result.blocks is None else sum(map(len, result.blocks))
     scores = {"size": size, "value": result.value, **result.metrics.numbers()}
     return row | scores | {"stop_reason": result.stop_reason, "notes": " ".join(result.notes)}
-
-
-class Attempt(NamedTuple):
-    """The outcome of running one spec: a result or an error."""
-
-    text: str | None = None
-    """The result's JSON."""
-    error: str | None = None
-
-
-def run_each(specs: Mapping[int, Spec], workers: int) -> Iterator[tuple[int, Attempt]]:
-    """Run specs in worker processes, where a crash costs only the one that caused it.
-
-    The outcomes come in the order in which they finish.
-    """
-    if min(workers, len(specs)) <= 1:
-        yield from ((number, _attempt(spec)) for number, spec in specs.items())
-        return
-    waiting = dict(specs)
-    while waiting:
-        yield from _until_a_crash(waiting, min(workers, len(waiting)))
-        # Tasks start in order, so the one that crashed is among the first that are left.
-        for number in [*waiting][:workers]:
-            yield from _until_a_crash(alone := {number: waiting.pop(number)}, 1)
-            if alone:
-                yield number, Attempt(error="its process was killed, perhaps for lack of memory.")
-
-
-def _until_a_crash(waiting: dict[int, Spec], workers: int) -> Iterator[tuple[int, Attempt]]:
-    """Run specs until a worker dies, taking those that finish out of `waiting`."""
-    from multiprocessing import Pipe
-
-    import loky
-
-    threads = {
-        "OMP_NUM_THREADS": str(max(1, thread_count() // workers)),
-        "OPENBLAS_NUM_THREADS": "1",
-    }
-    lifeline, own_end = Pipe(duplex=False)
-    pool = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(lifeline,), env=threads)
-    try:
-        numbers = {pool.submit(_attempt, spec): number for number, spec in waiting.items()}
-        for future in loky.as_completed(numbers):
-            outcome = future.result()
-            del waiting[numbers[future]]
-            yield numbers[future], outcome
-    except loky.BrokenProcessPool:
-        return
-    finally:
-        pool.shutdown(kill_workers=bool(waiting))
-        lifeline.close()
-        own_end.close()
-
-
-def _serve(lifeline: "Connection") -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it.
-
-    The pipe closes with the parent on every system, whereas Windows never changes `getppid`.
-    """
-    from multiprocessing.connection import wait
-
-    def watch() -> None:
-        wait([lifeline])
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _attempt(spec: Spec) -> Attempt:
-    try:
-        with open_job(spec) as job:
-            return Attempt(run_selection(job).to_json())
-    except InputError as error:
-        return Attempt(error=str(error))
-    except Exception as error:  # One collection must not stop the rest.
-        return Attempt(error=f"{type(error).__name__}: {error}")

@@ -1,6 +1,6 @@
 """A comparison's trials, tabulated and ranked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 
 from smisum.core.files import check_outputs, prepare_folder, require_own, sole_writer, write_whole
 from smisum.core.tiles import Progress
-from smisum.reports.cells import as_csv, columns_of
+from smisum.reports.cells import as_csv, as_words, columns_of
 from smisum.spec.load import Override, SpecLike, sources_of
 from smisum.studies.plan import METRICS, make_plan
 from smisum.studies.trials import Panel, Trial, Trials, grouped, line_name, run_trials
@@ -19,6 +19,8 @@ from smisum.tasks.privacy import public_error
 _COLUMNS = {"diversity": "diversity.weight"}
 """For the grid's keys that are a metric's name too."""
 _LOWER_IS_BETTER = "private_representation"
+SPREAD = "_sd"
+"""The suffix of a metric's standard deviation."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Comparison:
         ]
         if any(panel.metrics[0] == "value" for panel in self.panels):
             notes.append("The ranking is by value, which means the same only for one objective.")
+        rankers = {panel.metrics[0] for panel in self.panels}
+        if self.trials.has_several_embedders and rankers & {"coverage", "query_representation"}:
+            notes.append(
+                "The ranking uses the spec's own features, which favours their embedder. With "
+                "labels or subfolders, accuracy is a fair one."
+            )
         if self._spoiled:
             notes.append("The table leaves out each collection and budget at which a run failed.")
         return [*dict.fromkeys(self.trials.notes), *notes]
@@ -74,7 +82,7 @@ class Comparison:
         return [self._panel(names, scored, baselines) for names in collections.values()]
 
     def ranked(self, panel: Panel) -> list[dict[str, Any]]:
-        """A panel's lines, best first. Each is a mean over the budgets and the collections."""
+        """A panel's lines, best first. Each is a mean over the budgets, seeds and collections."""
         by_method, others = (
             grouped((x for x in trials if _place(x) not in self._spoiled), _method)
             for trials in (panel.runs, panel.baselines)
@@ -89,6 +97,16 @@ class Comparison:
             {"rank": None, "run": f"({name})"} | _means(trials, panel)
             for name, trials in others.items()
         ]
+
+    def table(self, panel: Panel) -> list[dict[str, Any]]:
+        """Those lines for people, with each spread beside its mean."""
+
+        def cell(line: dict[str, Any], key: str) -> Any:
+            spread = line.get(f"{key}{SPREAD}")
+            return line[key] if spread is None else f"{as_words(line[key])} ± {spread:.2g}"
+
+        keys = "rank", "run", "size", *panel.metrics
+        return [{key: cell(line, key) for key in keys} for line in self.ranked(panel)]
 
     @cached_property
     def _spoiled(self) -> set[tuple[str, str | None]]:
@@ -105,7 +123,9 @@ class Comparison:
             [x for x in each if x.collection in members] for each in (runs, baselines)
         )
         known = {metric for trial in runs for metric in trial.scores}
-        choices = [each.removeprefix("-") for each in self.asked], METRICS
+        # The others are measured by one embedder's similarity, which would favour that one.
+        first = ("vrouge", "accuracy") if self.trials.has_several_embedders else ()
+        choices = [each.removeprefix("-") for each in self.asked], dict.fromkeys([*first, *METRICS])
         metrics = next(filter(None, ([x for x in each if x in known] for each in choices)))
         title = names[0] if len(names) == 1 else f"{len(names):,} collections"
         return Panel(title, runs, baselines, metrics)
@@ -138,7 +158,16 @@ def _means(trials: list[Trial], panel: Panel) -> dict[str, float | None]:
         key: [x.scores[key] for x in trials if key in x.scores] for key in ["size", *panel.metrics]
     }
     means = {key: float(np.mean(values)) if values else None for key, values in columns.items()}
-    return means | {"size": round(means["size"] or 0)}
+    repeats = grouped(trials, lambda trial: repr((trial.collection, trial.point.get("seed"))))
+    spreads = {f"{key}{SPREAD}": _spread(repeats.values(), key) for key in panel.metrics}
+    return means | {"size": round(means["size"] or 0)} | spreads
+
+
+def _spread(repeats: Iterable[list[Trial]], key: str) -> float | None:
+    """The standard deviation of the repeats' means, if there are several."""
+    scores = ([trial.scores[key] for trial in each if key in trial.scores] for each in repeats)
+    means = [np.mean(each) for each in scores if each]
+    return float(np.std(means, ddof=1)) if len(means) > 1 else None
 
 
 def run_comparison(

@@ -29,6 +29,7 @@ class _Record(msgspec.Struct):
     """Relative to the folder, so that the two can be moved together."""
     digest: str
     """Of the result, and of all that it was made from."""
+    previews: list[str] = []
 
 
 class Journal:
@@ -62,11 +63,24 @@ class Journal:
             return None
         return text if _digest(inputs, text := _content(path)) == record.digest else None
 
-    def record(self, path: Path, source: Source, inputs: str | None, text: str) -> None:
+    def previews(self, path: Path) -> list[str]:
+        return self._records[path.name].previews if path.name in self._records else []
+
+    def record(
+        self, path: Path, source: Source, inputs: str | None, text: str, previews: Sequence[str]
+    ) -> None:
         write_whole({path: text})
-        record = _Record(path.name, self._relative(source), _digest(inputs or "", text))
+        digest = _digest(inputs or "", text)
+        record = self._records[path.name] = _Record(
+            path.name, self._relative(source), digest, [*previews]
+        )
         with self._journal.open("ab") as journal:
             journal.write(b"\n" + msgspec.json.encode(record))
+
+    def compact(self) -> None:
+        """Drop the lines that later ones replace, whose previews may since have become private."""
+        lines = (b"\n" + msgspec.json.encode(record) for record in self._records.values())
+        write_whole({self._journal: b"".join(lines)})
 
     def _is_result_of(self, name: str, source: Source) -> bool:
         if name in self._records and self._records[name].collection == self._relative(source):

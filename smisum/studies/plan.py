@@ -19,6 +19,7 @@ METRICS = (
     "vrouge",
     "query_representation",
     "coverage",
+    "accuracy",
     "diversity",
     "vrouge_precision",
     "private_representation",

@@ -18,12 +18,14 @@ from smisum.data.source import Source
 from smisum.spec.keys import infer_mode
 from smisum.spec.schema import Spec
 from smisum.studies.collections import name_of
+from smisum.studies.labels import Labels
 from smisum.studies.plan import GridCell, Plan, own_scoring
 from smisum.tasks.inputs import load_collection
 from smisum.tasks.job import open_job
 from smisum.tasks.metrics import Scorer, diversity, representation
 from smisum.tasks.privacy import public_notes
 from smisum.tasks.selecting import solve
+from smisum.tasks.view import View
 
 RANDOM, PEOPLE = "random", "references"
 Scores = dict[str, float]
@@ -52,6 +54,7 @@ class Trials:
     """Random summaries at each of the runs' budgets, and the references among themselves."""
     notes: list[str] = field(default_factory=list)
     has_private: bool = False
+    has_several_embedders: bool = False
 
 
 class Panel(NamedTuple):
@@ -72,7 +75,8 @@ def grouped(trials: Iterable[Trial], key: Callable[[Trial], str]) -> dict[str, l
 
 
 def line_name(trial: Trial, across: str | None) -> str:
-    others = (f"{key}={value}" for key, value in trial.point.items() if key != across)
+    """A run and its grid point, less the seed and the axis that a line runs `across`."""
+    others = (f"{key}={x}" for key, x in trial.point.items() if key not in (across, "seed"))
     return ", ".join([trial.run, *others])
 
 
@@ -82,10 +86,8 @@ def run_trials(plan: Plan, progress: Progress = no_progress) -> Trials:
     by_collection: dict[object, list[int]] = {}
     for at, cell in enumerate(plan.cells):
         by_collection.setdefault(cell.scoring.features, []).append(at)
-    trials, done = (
-        Trials(has_private=any(cell.spec.private for cell in plan.cells)),
-        dict[int, Trial](),
-    )
+    trials = Trials(has_private=any(cell.spec.private for cell in plan.cells))
+    done = dict[int, Trial]()
     name = _namer([cell.scoring for cell in plan.cells] + [cell.spec for cell in plan.cells])
     for positions in by_collection.values():
         runs = _CollectionRuns([plan.cells[at] for at in positions], reserved, name)
@@ -94,6 +96,8 @@ def run_trials(plan: Plan, progress: Progress = no_progress) -> Trials:
             progress(len(done), len(plan.cells))
         trials.baselines += runs.baselines()
         trials.notes += runs.notes
+        specs = (plan.cells[at].spec for at in positions)
+        trials.has_several_embedders |= len({(x.features, x.model) for x in specs}) > 1
     trials.runs = [done[at] for at in range(len(plan.cells))]
     if all(trial.error for trial in trials.runs):
         raise InputError(str(trials.runs[0].error))
@@ -108,9 +112,11 @@ class Evaluator:
         named = scoring.replace(mode=infer_mode(scoring.given_keys))
         with open_job(named, collection=collection) as self.job:
             self._scorer = Scorer(self.job)
+        self._labels = Labels.of(collection, self.job.privacy.is_private)
         self.notes = [*self.job.privacy.notes, *self._scorer.notes]
 
-    def scores(self, picks: Indices) -> Scores:
+    def scores(self, picks: Indices, view: View | None = None) -> Scores:
+        """`view` is the run's own, in which its picks classify the other items."""
         kernel, public = (
             self.job.view.similarity.unpruned,
             np.flatnonzero(~self.job.privacy.is_private),
@@ -118,6 +124,7 @@ class Evaluator:
         return {
             "coverage": representation(kernel, picks, public),
             "diversity": diversity(kernel, picks),
+            **(self._labels.scores(picks, view or self.job.view) if self._labels else {}),
             **self._scorer.metrics(picks).numbers(),
         }
 
@@ -202,7 +209,9 @@ class _CollectionRuns:
             picks = self._once(("runner", id(items)), lambda: Runner(items)).run(cell.spec)
             scores = {"size": len(picks.indices), "value": picks.value}
             with computing_on(evaluator.job.spec.device):
-                scores |= evaluator.scores(as_indices(picks.indices))
+                seen = items, cell.spec.scale, cell.spec.similarity
+                view = self._once((id(items), *seen[1:]), lambda: View.of(*seen))
+                scores |= evaluator.scores(as_indices(picks.indices), view)
         except InputError as error:
             return Trial(self._name(scoring), cell.run, cell.point, {}, str(error))
         self._evaluated.setdefault(self._name(scoring), (evaluator, []))[1].append(
@@ -220,9 +229,12 @@ class _CollectionRuns:
                 by_budget[axis, cell.point.get("budget", str(cell.spec.budget))].append(size)
             with computing_on(evaluator.job.spec.device):
                 for (axis, budget), sizes in by_budget.items():
-                    for scores in evaluator.at_random(size := round(np.median(sizes))):
-                        yield Trial(name, RANDOM, {axis: budget}, scores | {"size": size})
-                yield from (Trial(name, PEOPLE, {}, scores) for scores in evaluator.of_references())
+                    size = round(np.median(sizes))
+                    for at, scores in enumerate(evaluator.at_random(size)):
+                        point = {axis: budget, "seed": str(at)}
+                        yield Trial(name, RANDOM, point, scores | {"size": size})
+                for at, scores in enumerate(evaluator.of_references()):
+                    yield Trial(name, PEOPLE, {"seed": str(at)}, scores)
 
     def _evaluator(self, scoring: Spec, cell: GridCell) -> Evaluator:
         """A run's evaluator. One with no query, say, takes the first that other runs have."""

@@ -1,13 +1,16 @@
 """A batch runs each collection once, and survives failures, kills and reruns."""
 
 import csv
+import html
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -182,3 +185,32 @@ def test_the_journal_cannot_be_used_to_guess_a_private_row(folder, monkeypatch):
     monkeypatch.setenv("SMISUM_CACHE", str(folder / "someone-else"))
     assert again == (True, first[1])
     assert journal()[1] != first[1]
+
+
+def test_the_index_links_a_report_for_each_album_and_the_picks_are_copied(cli, folder):
+    names = ["index", "a #1 <b>&"]
+    for at, name in enumerate(names):
+        save_scenes(folder / "albums" / name, range(4 * at, 4 * at + 4))
+    (folder / "albums/empty").mkdir()
+    arguments = "batch", "albums/*", "-k", 2, "-o", "out"
+    cli(*arguments, status=1)
+    index = (folder / "out/index.html").read_text()
+    assert "2 unchanged" in cli(*arguments, "--copy-to", "best", status=1).stderr
+
+    assert (folder / "out/index.html").read_text() == index
+    assert (index.count("<img"), "<b>" in index, index.count("Failed: ")) == (4, False, 1)
+    links = [unquote(html.unescape(x)) for x in re.findall(r'href="(reports/[^"]*)"', index)]
+    assert sorted(links) == sorted(f"reports/{name}.html" for name in names)
+    for name in names:
+        ids = json.loads((folder / f"out/{name}.json").read_text())["ids"]
+        assert all(each in (folder / f"out/reports/{name}.html").read_text() for each in ids)
+        assert sorted(path.name for path in (folder / "best" / name).iterdir()) == sorted(ids)
+    assert "would become items" in cli(*arguments, "--copy-to", "albums/index/x", status=2).stderr
+
+
+def test_no_preview_stays_behind_once_there_is_a_private_set(folder):
+    save_scenes(folder / "album", range(4))
+    first = smisum.batch("album", "out", budget=2)[0].result.ids[0]
+    smisum.batch("album", "out", budget=2, private={"ids": [first]})
+    for name in "index.html", ".smisum-done":
+        assert "data:image" not in (folder / "out" / name).read_text()

@@ -14,6 +14,7 @@ import smisum
 from tests import reference
 from tests.conftest import ROOT
 from tests.observing import opened_paths
+from tests.photos import save_scenes
 
 X = np.random.default_rng(0).random((60, 16)) ** 3
 RUNS = {
@@ -179,3 +180,39 @@ def test_a_grid_of_private_sets_does_not_name_them():
     rows = smisum.compare(table, budget=2, grid={"private": sets}).rows
     assert [row["private"] for row in rows] == ["set 1", "set 2", "set 3"]
     assert "secret" not in str(rows)
+
+
+def test_accuracy_is_measured_in_each_runs_own_space_and_ranks_embedders(folder, random):
+    labels = np.arange(200) % 4
+    np.savez("poor.npz", features=random.normal(size=(200, 3)), label=labels)
+    np.save("good.npy", good := np.eye(16)[labels] + random.normal(0, 0.3, (200, 16)))
+    runs = {"poor": {}, "good": {"features": "good.npy"}}
+    ranking = smisum.compare("poor.npz", budget=12, runs=runs).ranking
+    assert [line["run"] for line in ranking] == ["good", "poor", "(random)"]
+    assert ranking[0]["coverage"] < ranking[1]["coverage"]
+    picks = np.array(smisum.select(good, budget=12).indices)
+    guesses = labels[picks[reference.cosine(good)[:, picks].argmax(axis=1)]]
+    assert ranking[0]["accuracy"] == pytest.approx(np.delete(guesses == labels, picks).mean())
+
+
+def test_subfolders_are_labels(folder):
+    for name, seeds in {"cats": range(4), "dogs": range(4, 8)}.items():
+        save_scenes(folder / "album" / name, seeds)
+    row = smisum.compare("album", budget=6).rows[0]
+    assert (row["labels.cats"] + row["labels.dogs"], row["accuracy"] in (0, 0.5, 1)) == (6, True)
+
+
+def test_a_line_has_the_spread_over_seeds_and_collections(cli, random):
+    for name in "ab":
+        np.save(name, random.normal(size=(40, 3)))
+    keys = {"budget": 3, "optimizer": "random", "grid": {"seed": [0, 1, 2]}}
+    comparison = smisum.compare("a.npy", "b.npy", **keys)
+    scores, (line, _) = [row["coverage"] for row in comparison.rows], comparison.ranking
+    assert [line["coverage"], line["coverage_sd"]] == pytest.approx(
+        [np.mean(scores), np.std(scores, ddof=1)]
+    )
+    flags = "-k", 3, "--set", "optimizer=random", "--set", "grid.seed=[0, 1, 2]"
+    assert (
+        f"{line['coverage']:.4f} ± {line['coverage_sd']:.2g}"
+        in cli("compare", "a.npy", "b.npy", *flags).stdout
+    )
