@@ -16,7 +16,7 @@ from benchmarks.yardsticks import AgainstGeneric
 APRICOT, SUBMODLIB = ("apricot",), ("submodlib",)
 ROWS: dict[str, Callable[[], Line]] = {
     "facility-10k": Race(10),
-    "facility-20k": Race(10, size=20_000, budget=200, peers=APRICOT),
+    "facility-20k": Race(12, size=20_000, budget=200, peers=APRICOT),
     "smimax": Race(20, mode="smimax", peers=SUBMODLIB),
     "cgmax": Race(20, mode="cgmax", peers=SUBMODLIB),
     "csmimax": Race(20, mode="csmimax", peers=SUBMODLIB),

@@ -91,13 +91,13 @@ class InPasses:
 
 
 def doubling() -> Line:
-    sizes = 125_000, 250_000, 500_000, 1_000_000, 2_000_000
+    sizes = 100_000, 250_000, 500_000, 1_000_000, 2_000_000
     runs = [
         time_select({"features": workspace.feature_file("resampled", size), "budget": "10%"})
         for size in sizes
     ]
     seconds = np.array([run.seconds for run in runs])
-    factor = (seconds[-1] / seconds[0]) ** (1 / (len(sizes) - 1))
+    factor = 2 ** np.polyfit(np.log(sizes), np.log(seconds), 1)[0]
     against = ", ".join(f"{x:.1f}" for x in seconds[:-1]) + " s for the smaller ones"
     return Line(runs[-1], against, f"{factor:.2f}× for each doubling", "2.3×", factor <= 2.3)
 

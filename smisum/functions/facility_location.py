@@ -29,8 +29,9 @@ if TYPE_CHECKING:
     from smisum.kernels.stretched import Stretched
 
 _MANY_ITEMS = 128
+_FIRST_PICKS, _MOST_REMEMBERED = 6, 32
 _MOST_ROWS_IN_A_BLOCK = 256
-_NEARLY_ALIKE = 0.9
+_NEARLY_ALIKE, _TOO_ALIKE_FOR_A_GRAPH = 0.9, 0.005
 
 
 class FacilityLocationSettings(FunctionSettings, frozen=True, tag="facility_location"):
@@ -123,7 +124,11 @@ class FacilityLocation(SetFunction):
         return facility_cells(self.band, picks)
 
     def bands(self) -> list[PlacedBand]:
-        return [PlacedBand(self.band, np.arange(self.kernel.size))]
+        band, stretched, items = self.band, self.stretched, np.arange(self.kernel.size)
+        if stretched is None or stretched.unit > _TOO_ALIKE_FOR_A_GRAPH:
+            return [PlacedBand(band, items)]
+        parts = stretched.below(band), stretched.band(band).scaled(stretched.unit)
+        return [PlacedBand(part, items) for part in parts]
 
     def relaxation(self, picks: Indices) -> Relaxation:
         return FacilityDual(self.band, self._cover(picks).clip(self.band.low, self.band.high))
@@ -191,10 +196,13 @@ class _CoverState(State):
         band = self._band if stretched is None else stretched.band(self._band)
         if not len(self.members) and not precomputed:
             precomputed |= precompute_sums(band)
-        if len(self.members) < len(precomputed):
-            self._tracked = precomputed.get(tuple(self.members.tolist()), self._tracked)
-        estimate = (tracked := track(self._tracked, band)).estimate
-        self._tracked = tracked
+        picks = tuple(self.members[: _FIRST_PICKS + 1].tolist())
+        self._tracked = tracked = track(precomputed.get(picks, self._tracked), band)
+        # Searches under limits start again and again, often with the same picks.
+        is_early = len(picks) <= _FIRST_PICKS and len(precomputed) < _MOST_REMEMBERED
+        if is_early and self._kernel.expects_many_passes:
+            precomputed[picks] = tracked
+        estimate = tracked.estimate
         return estimate if stretched is None else stretched.unstretched(estimate, self._band)
 
     def losses(self, items: Indices) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import isqrt
+from threading import get_ident
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -116,8 +117,10 @@ def best_in(
             targets = _along(targets, at)
         found.targets[these, : targets.shape[1]] = targets
         found.similarities[these, : targets.shape[1]] = values
-        progress(number + 1, len(tasks))
+        if get_ident() == caller:  # A user's callback need not be thread-safe.
+            progress(number + 1, len(tasks))
 
+    caller = get_ident()
     run_all(search, range(len(tasks)))
     return found
 

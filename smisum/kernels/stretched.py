@@ -50,9 +50,13 @@ class Stretched(FeatureKernel):
         low, high = ((1 - (1 - end) / self.unit).clip(0) for end in (band.low, band.high))
         return Band(self, low, high)
 
+    def below(self, band: Band) -> Band:
+        """The rest of that band, which any item fills."""
+        return Band(band.kernel, band.low, np.clip(1 - self.unit, band.low, band.high))
+
     def unstretched(self, estimate: Estimate, band: Band) -> Estimate:
         """The sums of a band of the cosine, from those on this kernel."""
-        below = self.weights @ (np.clip(1 - self.unit, band.low, band.high) - band.low)
+        below = self.weights @ (self.below(band).high - band.low)
         error = self.unit * estimate.error + ROUNDING * float(self.weights.sum())
         return Estimate(self.unit * estimate.values + below, error)
 

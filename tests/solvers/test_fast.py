@@ -45,6 +45,15 @@ def test_it_has_nearly_all_of_greedys_gain_over_chance(case):
     assert fast.value - chance.value >= 0.95 * (greedy.value - chance.value) - 1e-9
 
 
+@pytest.mark.parametrize("partition", [None, 10])
+def test_rows_far_from_the_origin_are_told_apart(partition):
+    rows, keys = ROWS.astype(float) + 2000, {"partition": partition} if partition else {"k": BUDGET}
+    fast = smisum.select(rows, **keys, **({} if partition else {"optimizer": "fast"}))
+    chance = smisum.select(rows, budget=BUDGET, optimizer="random").value
+    best = smisum.select(rows, budget=BUDGET).value
+    assert fast.value - chance > (0.1 if partition else 0.95) * (best - chance)
+
+
 def test_it_serves_sparse_rows_and_many_rows_a_pick(random):
     topics = random.integers(0, 40, 9000)[:, None] * 20 + random.zipf(1.3, (9000, 6)) % 20
     cells = np.repeat(np.arange(9000), 6), topics.ravel()
