@@ -96,6 +96,8 @@ def backend(request, monkeypatch):
         {"mode": "complement"},
         {"certify": True},
         {"optimizer": {"name": "sampled", "size": 1000, "rounds": 1}},
+        {"optimizer": "local_search"},
+        {"similarity": "knn"},
     ],
     ids=lambda keys: "+".join(keys),
 )
@@ -118,7 +120,7 @@ def test_a_device_works_through_many_blocks(backend, random):
     assert (solution.picks.tolist(), solution.gains) == (picks, pytest.approx(gains))
 
 
-FEW, KNN = POINTS[:200], {"similarity": "knn"}
+FEW, KNN = POINTS[:300], {"similarity": "knn"}
 # Each with a part that takes estimates: the search, look-alikes, or neighbours.
 TASKS = {
     "select": lambda **keys: smisum.select(FEW, budget=3, **keys).indices,
