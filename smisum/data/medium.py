@@ -95,6 +95,15 @@ class Medium(Protocol):
     def count_replaced(self) -> int:
         """How many of the files now hold another item than the one that was embedded."""
 
+    def copy_pairs(self) -> tuple[Indices, Indices]:
+        """Pairs (i < j) of copies: enough that their connected components are the groups."""
+
+    def matches_in(self, others: Self, among: Indexer = ...) -> tuple[Indices, Indices]:
+        """Each row that is a copy of one of the others, and the row of one such other.
+
+        `among` limits the others to some of their rows.
+        """
+
     def copies_of(self, originals: Self, rows: Indexer = ...) -> Mask:
         """For each item, whether it is a copy of one of these rows of the originals."""
 

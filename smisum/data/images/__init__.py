@@ -122,15 +122,25 @@ class Images:
         )
         return sum(bool(change > _UNCHANGED) for change in changes)
 
-    def copies_of(self, originals: Self, rows: Indexer = slice(None)) -> Mask:
-        from smisum.data.images.thumbnails import are_copies
+    def copy_pairs(self) -> tuple[Indices, Indices]:
+        rows, firsts = self.matches_in(self)
+        return firsts[firsts < rows], rows[firsts < rows]
 
-        ours, theirs = self.loaded, originals.loaded
-        found = are_copies(ours._pixels, theirs._pixels[rows])
+    def matches_in(self, others: Self, among: Indexer = slice(None)) -> tuple[Indices, Indices]:
+        from smisum.data.images.thumbnails import first_originals
+
+        ours, theirs = self.loaded, others.loaded
+        found = first_originals(ours._pixels, theirs._pixels[among])
         # Saving a picture again may apply its colour profile, or lose it.
         if ours.unmanaged is not None or theirs.unmanaged is not None:
-            found |= are_copies(_without_profiles(ours), _without_profiles(theirs)[rows])
-        return found
+            plain = first_originals(_without_profiles(ours), _without_profiles(theirs)[among])
+            found = np.minimum(found, plain)
+        originals = np.arange(len(theirs._pixels))[among]
+        rows = np.flatnonzero(found < len(originals))
+        return rows, originals[found[rows]]
+
+    def copies_of(self, originals: Self, rows: Indexer = slice(None)) -> Mask:
+        return np.isin(np.arange(len(self.files.names)), self.matches_in(originals, rows)[0])
 
     def word_counter(self, seed: int) -> tuple[WordCounts, str]:
         from smisum.data.images.thumbnails import PatchWords

@@ -40,34 +40,35 @@ class _Sketches(NamedTuple):
     is_grey: Mask
 
 
-def are_copies(thumbnails: Array, originals: Array) -> Mask:
-    """For each thumbnail, whether it is a copy of one of the originals.
+def first_originals(thumbnails: Array, originals: Array) -> Indices:
+    """For each thumbnail, the first of the originals that it copies, or else their number.
 
     Saving a photo again often drops its EXIF orientation, so all eight turns are tried.
     """
-    found = np.zeros(len(thumbnails), dtype=bool)
+    first = np.full(len(thumbnails), len(originals))
     for part in spans(len(originals), _ORIGINALS_AT_ONCE) if len(originals) else ():
         both = originals[part], originals[part, ::-1]
         turned = _sketched(np.concatenate([np.rot90(x, n, (1, 2)) for x in both for n in range(4)]))
-        found |= map_rows(partial(_copies_among, thumbnails, turned), len(thumbnails), 1024)
-    return found
+        found = map_rows(partial(_copies_among, thumbnails, turned), len(thumbnails), 1024)
+        first = np.minimum(first, np.where(found.any(axis=1), part.start + found.argmax(1), first))
+    return first
 
 
 def _copies_among(thumbnails: Array, originals: _Sketches, span: slice) -> Mask:
     own = _sketched(thumbnails[span])
     radii = _COMPRESSION + _RESAMPLING * originals.lights[0].std(axis=1)
-    rows, columns = np.nonzero(_distances(own.lights[0], originals.lights[0]) <= radii)
+    found = _distances(own.lights[0], originals.lights[0]) <= radii
+    rows, columns = np.nonzero(found)
     shifts = np.sqrt(((own.colours[rows] - originals.colours[columns]) ** 2).mean(axis=1))
-    found = np.zeros(len(own.is_grey), dtype=bool)
-    found[rows[shifts <= _COLOUR]] = True
+    found[rows, columns] = shifts <= _COLOUR
     # Where just one of two is grey, it may have been made so in any of the usual ways.
     for own_light, light in zip(own.lights, originals.lights, strict=True):
         for some, ours, others, theirs in (
             (own.is_grey, own.lights[0], ~originals.is_grey, light),
             (~own.is_grey, own_light, originals.is_grey, originals.lights[0]),
         ):
-            found[some] |= (_distances(ours[some], theirs[others]) <= radii[others]).any(axis=1)
-    return found
+            found[np.ix_(some, others)] |= _distances(ours[some], theirs[others]) <= radii[others]
+    return np.asarray(found.reshape(len(found), 8, -1).any(axis=1))
 
 
 def _sketched(thumbnails: Array) -> _Sketches:
