@@ -8,6 +8,7 @@ from functools import partial
 import smisum
 from benchmarks import budgets, dpp, folders, tables, yardsticks
 from benchmarks.budgets import InPasses, Swaps
+from benchmarks.duplicates import Duplicates
 from benchmarks.races import Race
 from benchmarks.rerank import Rerank
 from benchmarks.timing import Line
@@ -57,6 +58,8 @@ ROWS: dict[str, Callable[[], Line]] = {
     "bar-10k": partial(yardsticks.bar, "components", 10_000, 100),
     "bar-million": partial(yardsticks.bar, "resampled", 1_000_000, 1000),
     **{f"csv-{name}": tables.Reading(name) for name in (*tables.SHAPES, "ids", "records")},
+    "duplicates-60k": Duplicates("components", 60_000, 0.97),
+    "duplicates-text": Duplicates("sentences", 13_083, 0.9),
     "herding-million": tables.herding,
     "shards": tables.shards,
     "batch": folders.batch,

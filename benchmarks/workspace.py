@@ -18,13 +18,15 @@ from sample_data.fashion_mnist import principal_components, training_set
 HERE = Path(__file__).parent
 WORK = HERE / ".work"
 PHOTOGRAPHS = Path(os.environ.get("PHOTOGRAPHS", "/usr/share/backgrounds/mate/nature"))
+TEXTS = Path(os.environ.get("TEXTS", "."))
+"""The folder with Banking77, Opinosis and OpoSum."""
+MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @cache
-def peer_python() -> Path:
-    """The peers get an environment of their own, so that their pins never touch smisum's."""
-    folder = WORK / "peers"
-    requirements = HERE / "peers/requirements.txt"
+def peer_python(group: str = "requirements") -> Path:
+    """The peers get environments of their own, so that their pins never touch smisum's."""
+    folder, requirements = WORK / f"peers-{group}", HERE / f"peers/{group}.txt"
     python, installed = folder / "bin/python", folder / "installed.txt"
     if not installed.exists() or installed.read_text() != requirements.read_text():
         print("Installing the peers.", file=sys.stderr)
@@ -49,24 +51,18 @@ def fashion(kind: str) -> np.ndarray:
     return np.load(path, mmap_mode="r")
 
 
-def banking(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Banking77's ten commonest intents under all-MiniLM-L6-v2, and their labels."""
+@cache
+def banking():
+    """Banking77's questions, the training ones first; and their all-MiniLM-L6-v2 embeddings."""
     import pandas as pd
-    import torch
-    from transformers import AutoModel, AutoTokenizer
 
-    table = pd.concat(
-        map(pd.read_csv, sorted(folder.glob("*train.csv")) + sorted(folder.glob("*test.csv")))
-    )
-    table = table[table["category"].isin(table["category"].value_counts().index[:10])]
-    name, features = "sentence-transformers/all-MiniLM-L6-v2", []
-    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
-    for texts in np.array_split(table["text"].to_numpy(), 40):
-        tokens = tokenizer(texts.tolist(), padding=True, truncation=True, return_tensors="pt")
-        with torch.inference_mode():
-            states = model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]
-        features.append(torch.nn.functional.normalize(states.sum(dim=1)).numpy())
-    return np.concatenate(features), table["category"].to_numpy()
+    parts = {x: pd.read_csv(next(TEXTS.glob(f"*{x}.csv"))) for x in ("train", "test")}
+    table = pd.concat(parts).reset_index(level=0, names="part").reset_index(drop=True)
+    if not (path := WORK / "banking.npy").exists():
+        from sentence_transformers import SentenceTransformer
+
+        np.save(path, SentenceTransformer(MINI_LM).encode(table["text"].tolist()))
+    return table, np.load(path)
 
 
 def feature_file(kind: str, size: int) -> Path:
@@ -79,6 +75,8 @@ def feature_file(kind: str, size: int) -> Path:
                 rows = components[random.integers(0, size // 10, size)]
             case "resampled":
                 rows = _resampled(random, size)
+            case "sentences":
+                rows = banking()[1][:size]
             case "far":
                 rows = components[:size] + np.float32(1000)
             case "wide":

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         assign,
         batch,
         compare,
+        duplicates,
         embed,
         evaluate,
         match,
@@ -28,12 +29,13 @@ if TYPE_CHECKING:
     from smisum.tasks.assigning import Assignments
     from smisum.tasks.embedding import Embedding
     from smisum.tasks.measuring import Measures
-    from smisum.tasks.results import Evaluation, Matching, Metrics, Result, Samples
+    from smisum.tasks.results import Duplicates, Evaluation, Matching, Metrics, Result, Samples
 
 __all__ = [
     "Assignments",
     "BatchEntry",
     "Comparison",
+    "Duplicates",
     "Embedding",
     "Evaluation",
     "InputError",
@@ -46,6 +48,7 @@ __all__ = [
     "assign",
     "batch",
     "compare",
+    "duplicates",
     "embed",
     "evaluate",
     "match",

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from smisum import InputError
 from smisum.cli.app import make_app
-from smisum.cli.select import Format
+from smisum.cli.options import Format
 from tests.photos import another_shot, save_scenes, scene
 
 # The private item, its copy and its look-alike carry this in their ids, labels and file names.

@@ -24,6 +24,7 @@ from smisum.studies.batches import BatchEntry, run_batch
 from smisum.studies.comparison import Comparison, run_comparison
 from smisum.tasks import assigning
 from smisum.tasks.assigning import Assignments
+from smisum.tasks.deduplicating import duplicates_spec, find_duplicates
 from smisum.tasks.embedding import Embedding, run_embedding
 from smisum.tasks.evaluating import run_evaluation
 from smisum.tasks.job import open_job
@@ -31,7 +32,7 @@ from smisum.tasks.matching import matching_spec, run_matching
 from smisum.tasks.measuring import Measures
 from smisum.tasks.replays import require_same_private
 from smisum.tasks.reranking import run_reranking
-from smisum.tasks.results import Evaluation, Matching, Result, Samples
+from smisum.tasks.results import Duplicates, Evaluation, Matching, Result, Samples
 from smisum.tasks.sampling import run_sampling, sampling_spec
 from smisum.tasks.selecting import require_runnable, run_selection
 from smisum.tasks.selections import read_selection
@@ -130,12 +131,17 @@ def assign(
         return assigning.assign(job, picks.rows(job.collection))
 
 
-def report(result: Result, features: Data | None = None, /, **keys: Unpack[SpecKeys]) -> str:
+def report(
+    result: Result | Duplicates, features: Data | None = None, /, **keys: Unpack[SpecKeys]
+) -> str:
     """A result as a self-contained HTML page. Pass what its spec lacks, such as `private`."""
+    from smisum.reports.duplicates import duplicates_page
     from smisum.reports.page import render_page
 
     loaded = load_spec(result.to_dict(), as_overrides(features, keys))
     with open_job(loaded, needs_objective=False) as job:
+        if isinstance(result, Duplicates):
+            return duplicates_page(result, job)
         require_same_private(result.to_dict(), job)
         return render_page(result, job)
 
@@ -167,6 +173,23 @@ def match(
     loaded = load_spec(raw_spec(spec), as_overrides(features, {**keys, "match.features": others}))
     with open_job(matching_spec(loaded), progress) as job:
         return run_matching(job, progress)
+
+
+def duplicates(
+    features: Data | None = None,
+    /,
+    *,
+    spec: SpecSource | None = None,
+    progress: Progress = no_progress,
+    **keys: Unpack[SpecKeys],
+) -> Duplicates:
+    """Group copies, or the items that reach a `threshold`; and drop those that match `against`.
+
+    The arguments are those of `select`. `quality` names the column by which the best is kept.
+    """
+    loaded = load_spec(raw_spec(spec), as_overrides(features, keys))
+    with open_job(duplicates_spec(loaded), progress) as job:
+        return find_duplicates(job, progress)
 
 
 def measure(
@@ -212,14 +235,15 @@ def batch(
     *,
     spec: SpecSource | None = None,
     workers: int | None = None,
+    copy_to: PathLike | None = None,
     progress: Progress = no_progress,
     **keys: Unpack[SpecKeys],
 ) -> list[BatchEntry]:
     """Run one spec over many folders or files, into the folder `output`. A failure is an entry."""
     listed = [collections] if isinstance(collections, str | os.PathLike) else collections
-    return run_batch(
-        listed, load_spec(raw_spec(spec), as_overrides(None, keys)), Path(output), workers, progress
-    )
+    loaded = load_spec(raw_spec(spec), as_overrides(None, keys))
+    copies = None if copy_to is None else Path(copy_to)
+    return run_batch(listed, loaded, Path(output), workers, progress, copies)
 
 
 def compare(

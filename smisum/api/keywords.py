@@ -14,7 +14,7 @@ from smisum.spec.keys import Mode
 from smisum.spec.load import Override, RawSpec, SpecLike, read_spec
 from smisum.spec.schema import NESTED_KEYS, Order
 from smisum.spec.terms import Scale
-from smisum.tasks.results import Matching, Result, Samples
+from smisum.tasks.results import Duplicates, Matching, Result, Samples
 
 
 class Shaped(Protocol):
@@ -27,11 +27,11 @@ class Shaped(Protocol):
 PathLike: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = PathLike | Shaped | Sized
 """A path, an array, a tensor, a table, a list of rows or of strings, or a mapping."""
-SetLike: TypeAlias = Data | Result
+SetLike: TypeAlias = Data | Result | Duplicates
 """A set: its keys, indices, a boolean mask, a result, outside items, or a list of sets."""
 SelectionLike: TypeAlias = Result | PathLike | Shaped | Iterable[Any]
 """Picks: a result, indices, ids or a boolean mask, or a file that holds picks."""
-SpecSource: TypeAlias = SpecLike | Result | Samples | Matching
+SpecSource: TypeAlias = SpecLike | Result | Samples | Matching | Duplicates
 Whole: TypeAlias = int | np.integer[Any]
 Number: TypeAlias = float | np.integer[Any] | np.floating[Any]
 Keys: TypeAlias = Mapping[str, Any]
@@ -76,12 +76,14 @@ class SpecKeys(TypedDict, total=False):
     diversity: Number | str | Keys | None
     item_weight: str | None
     quality: str | Keys | None
-    partition: Whole | Keys | None
+    partition: Whole | Sequence[Number | str] | Keys | None
     sets: Keys | None
     references: Data | None
     match: Data | None
     kernel: str | None
     samples: Whole | None
+    threshold: Number | None
+    against: Data | None
     optimizer: str | Keys | None
     initial: SetLike | None
     seed: Whole | None
@@ -113,4 +115,6 @@ def as_overrides(features: Data | None, keys: Keys) -> list[Override]:
 
 
 def raw_spec(spec: SpecSource | None) -> RawSpec:
-    return read_spec(spec.to_dict() if isinstance(spec, Result | Samples | Matching) else spec)
+    return read_spec(
+        spec.to_dict() if isinstance(spec, Result | Samples | Matching | Duplicates) else spec
+    )

@@ -14,7 +14,17 @@ from smisum.cli.output import tell
 from smisum.core import __version__
 from smisum.core.errors import InputError
 
-COMMANDS = ("select", "sample", "match", "evaluate", "measure", "embed", "batch", "compare")
+COMMANDS = (
+    "select",
+    "duplicates",
+    "sample",
+    "match",
+    "evaluate",
+    "measure",
+    "embed",
+    "batch",
+    "compare",
+)
 """Each is a module here, with a function of its name and its `EXAMPLES`."""
 
 

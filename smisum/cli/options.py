@@ -117,7 +117,9 @@ Certify = Annotated[
     typer.Option("--certify", help="Prove how close to the best it is.", rich_help_panel=_METHOD),
 ]
 Initial = Annotated[_Values, _key("initial", "SET", _SETS, "A result for local_search to polish.")]
-Partition = Annotated[_Values, _key("partition", "BLOCKS", None, "Split into this many blocks.")]
+Partition = Annotated[
+    _Values, _key("partition", "BLOCKS", None, "Split into blocks: 5, or 80%,20%.")
+]
 Until = Annotated[
     _Values, _key("until", "SHARE", _CONSTRAINTS, "Stop at a share of the value, as in 90%.")
 ]
@@ -128,6 +130,12 @@ Limits = Annotated[_Values, _key("limits", "YAML", _CONSTRAINTS, "{query: 25%, p
 
 
 Samples = Annotated[_Values, _key("samples", "N", None, "How many draws; 1 by default.")]
+Threshold = Annotated[
+    _Values, _key("threshold", "T", None, "A similarity, as in 0.95. Without it, copies are found.")
+]
+Against = Annotated[
+    _Values, _key("against", "OTHER", None, "Also drop what matches an item of this.")
+]
 Kernel = Annotated[
     _Values, _key("kernel", "NAME", _METHOD, "The similarity is L (likelihood) or K (marginal).")
 ]
@@ -140,6 +148,29 @@ ItemWeight = Annotated[
 Lookalikes = Annotated[
     _Values, _key("lookalikes", "CHOICE", _SETS, "bar or allow what looks like a private item.")
 ]
+
+
+SUFFIXES = {
+    ".json": ("json",),
+    ".html": ("html",),
+    ".csv": ("csv", "rows"),
+    ".parquet": ("parquet",),
+    ".jsonl": ("jsonl", "rows", "json"),
+    ".npy": ("npy",),
+    ".npz": ("npz",),
+    ".txt": ("ids", "indices", "rows", "table", "csv", "json", "jsonl"),
+}
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    IDS = "ids"
+    INDICES = "indices"
+    JSON = "json"
+    CSV = "csv"
+    ROWS = "rows"
+    JSONL = "jsonl"
+    HTML = "html"
 
 
 class _ListFormat(StrEnum):
@@ -165,6 +196,11 @@ def format_option(default: str = "a table on a terminal, and ids into a pipe") -
     )
 
 
+AnyFormat = Annotated[Format | None, format_option()]
+CopyTo = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Copy the listed files there too.")
+]
+Print0 = Annotated[bool, typer.Option("--print0", "-0", help="End each id with NUL, for xargs -0.")]
 ListFormat = Annotated[_ListFormat | None, format_option()]
 LIST_FORMATS = {".json": ("json",), ".csv": ("csv",), ".txt": ("ids", *_ListFormat)}
 
@@ -221,7 +257,7 @@ def overrides(parameters: dict[str, Any]) -> list[tuple[str, Any]]:
     for key in (*Spec.__struct_fields__, *NESTED_KEYS):
         if parameters.get(key) is True:
             found.append((key, "true"))
-        elif key in ("features", "metadata") and (paths := parameters.get(key)):
+        elif key in ("features", "metadata", "against") and (paths := parameters.get(key)):
             found.append((key, _shards(paths, key)))
         elif key == "ignore" and (names := parameters.get(key)):
             found.append((NESTED_KEYS[key], [*names]))

@@ -1,6 +1,5 @@
 """`smisum select`."""
 
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -22,28 +21,6 @@ smisum select people.csv -k 100 --function herding -o sample.parquet
 smisum select people.csv --partition 5 -o shards.csv
 """
 
-_SUFFIXES = {
-    ".json": ("json",),
-    ".html": ("html",),
-    ".csv": ("csv", "rows"),
-    ".parquet": ("parquet",),
-    ".jsonl": ("jsonl", "rows", "json"),
-    ".npy": ("npy",),
-    ".npz": ("npz",),
-    ".txt": ("ids", "indices", "rows", "table", "csv", "json", "jsonl"),
-}
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    IDS = "ids"
-    INDICES = "indices"
-    JSON = "json"
-    CSV = "csv"
-    ROWS = "rows"
-    JSONL = "jsonl"
-    HTML = "html"
-
 
 def select(
     context: typer.Context,
@@ -57,19 +34,15 @@ def select(
     references: options.References = None,
     settings: options.Settings = None,
     output: options.Output = None,
-    output_format: Annotated[Format | None, options.format_option()] = None,
+    output_format: options.AnyFormat = None,
     assignments: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE", help="Also write a CSV of the pick that stands for each item."
         ),
     ] = None,
-    copy_to: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Copy the picked images there too.")
-    ] = None,
-    print0: Annotated[
-        bool, typer.Option("--print0", "-0", help="End each id with NUL, for xargs -0.")
-    ] = False,
+    copy_to: options.CopyTo = None,
+    print0: options.Print0 = False,
     query: options.Query = None,
     private: options.Private = None,
     lookalikes: options.Lookalikes = None,
@@ -106,8 +79,8 @@ def select(
     from smisum.tasks.job import open_job
     from smisum.tasks.selecting import require_runnable, run_selection
 
-    asked = output_format or (Format.IDS if print0 else None)
-    destination = Destination(asked, output, _SUFFIXES, piped="ids", beside=assignments)
+    asked = output_format or (options.Format.IDS if print0 else None)
+    destination = Destination(asked, output, options.SUFFIXES, piped="ids", beside=assignments)
     raw = read_spec(options.spec_file(config))
     spec = options.checked_spec(context.params, destination, raw=raw)
     require_runnable(spec)

@@ -248,10 +248,12 @@ def first_rejected(
 
 def distinct_rows(points: Points, items: Indices) -> Indices:
     """These items, less those whose features repeat an earlier one's."""
-    return items[np.sort(np.unique(row_keys(points, items, np.asarray), return_index=True)[1])]
+    return items[np.sort(np.unique(row_keys(points, items), return_index=True)[1])]
 
 
-def row_keys(points: Points, items: Indices | None, store: Callable[[Array], Array]) -> Floats:
+def row_keys(
+    points: Points, items: Indices | None, store: Callable[[Array], Array] = np.asarray
+) -> Floats:
     """A hash of each row as `store` would keep it, the same for equal rows only."""
     direction = Randomness(0).normal(points.width)
 

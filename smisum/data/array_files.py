@@ -13,7 +13,7 @@ from smisum.core.device import require_memory
 from smisum.core.errors import InputError, damaged, joined_end_to_end, listing, needs_extra, suggest
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import LABEL_NAMES, Roles, find_column
-from smisum.data.embedded import FEATURE_FILE_MARK, from_feature_file
+from smisum.data.medium import FEATURE_FILE_MARK
 from smisum.data.source import Content, Source, require_memory_to_read
 
 Named: TypeAlias = Collection | dict[str, Array]
@@ -71,6 +71,8 @@ def read_npz(content: Content, name: str, roles: Roles) -> Named:
 
             arrays["features"] = sparse.load_npz(content.readable)
         if FEATURE_FILE_MARK in arrays:
+            from smisum.data.images.feature_files import from_feature_file
+
             return from_feature_file(arrays, name, content.source.path)
     if not arrays:
         raise InputError(f"{name}: this zip file holds no NumPy arrays. Unpack it first.")

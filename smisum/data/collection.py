@@ -149,6 +149,11 @@ class Collection:
         return None if self.medium is None else self.medium.files
 
     @property
+    def has_made_up_ids(self) -> bool:
+        """Whether its ids only name files or places in them. Every camera has an IMG_0001."""
+        return self.medium is not None and self.medium.makes_ids
+
+    @property
     def noun(self) -> str:
         """What a message calls one item."""
         return "item" if self.medium is None else self.medium.noun

@@ -14,8 +14,7 @@ from smisum.core.errors import InputError
 from smisum.data.array_files import from_array
 from smisum.data.collection import Collection
 from smisum.data.columns import Roles
-from smisum.data.embedded import MEDIA
-from smisum.data.medium import Medium
+from smisum.data.images import may_hold_images
 from smisum.data.source import Content, Source, require_memory_to_read
 
 if TYPE_CHECKING:
@@ -109,11 +108,10 @@ _UNREAD: tuple[tuple[str, bytes | None, str, str], ...] = (
 """Formats that are refused by name, with their first bytes, their suffixes and what to do."""
 
 
-def medium_of(source: Source) -> type[Medium] | None:
-    """The medium that a source's paths are of. None for feature files, and a folder of those."""
-    for medium in MEDIA:
-        if any(medium.holds(path) and not _holds_shards(path, medium) for path in source.paths):
-            return medium
+def medium_of(source: Source) -> str | None:
+    """The reader of the medium that a source's paths are of, unless they are read as files."""
+    if any(may_hold_images(path) and not _holds_shards(path) for path in source.paths):
+        return "images:read_images"
     return None
 
 
@@ -158,11 +156,11 @@ def format_suffix(name: str) -> str:
     return found[1] if found else ""
 
 
-def _holds_shards(path: Path, medium: type[Medium]) -> bool:
-    """Whether it is a folder with a feature file, and without any file of the medium."""
+def _holds_shards(path: Path) -> bool:
+    """Whether it is a folder with a feature file, and without any image."""
     found = False
     for folder, _, names in os.walk(path):
-        if any(medium.holds(Path(folder, name)) for name in names):
+        if any(may_hold_images(Path(folder, name)) for name in names):
             return False
         found = found or not SUFFIXES.isdisjoint(map(format_suffix, names))
     return found

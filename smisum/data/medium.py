@@ -1,14 +1,27 @@
 """The protocol of a medium: a kind of item, such as images, that smisum embeds itself."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self, TypeAlias
 
-from smisum.core.arrays import Array, Floats, Indexer, Indices, Mask, Matrix
+import numpy as np
+
+from smisum.core.arrays import Array, Floats, Indexer, Indices, Mask
 from smisum.core.tiles import Progress, no_progress
 from smisum.data.folders import Files
-from smisum.data.source import Source
+
+if TYPE_CHECKING:
+    from smisum.kernels.relations import Relation
+
+BLURRED, BLANK = 1, 2
+"""An item's flaws, the worse the higher."""
+
+FEATURE_FILE_MARK = "smisum_format"
+"""The array that tells a feature file from any other .npz, and holds its format's version."""
+PLOT_SOURCE, OWN_PLOT = "smisum compare", "it is a plot of smisum's own"
+"""What such a plot gives as its source, and why it is no item."""
 
 WordCounts: TypeAlias = Callable[[Indices], Floats]
 """How often each of VROUGE's words occurs in a set of items."""
@@ -33,20 +46,7 @@ class EmbedOptions:
     is_private: bool = False
     """Then no item may be passed over."""
     progress: Progress = no_progress
-
-
-class Embedded(NamedTuple):
-    """The items at a path, with their features."""
-
-    items: "Medium"
-    features: Matrix
-    provenance: Provenance
-    skipped: "Medium"
-    """The items that could not be read."""
-    failures: Mapping[str, str] = {}
-    """Why each item that this run tried could not be read, by its id."""
-    notes: tuple[str, ...] = ()
-    """They name no item."""
+    fps: float | None = None
 
 
 class Preview(NamedTuple):
@@ -58,60 +58,63 @@ class Preview(NamedTuple):
     """Pixels on its longer side."""
 
 
-class Medium(Protocol):
-    """The originals behind a collection's rows. List a new medium in `embedded.MEDIA`."""
+class Medium(ABC):
+    """The originals behind a collection's rows."""
 
-    key: ClassVar[str]
-    """The key that names their folder, in a spec and in a feature file."""
     noun: ClassVar[str]
     """What a message calls one item."""
 
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def copies(self, others: "Medium | None" = None) -> "Relation | None":
+        """The relation of being copies, on these items and then the others, if those can be any."""
+
+    @abstractmethod
+    def word_counter(self, seed: int) -> tuple[WordCounts, str | None]:
+        """How to count VROUGE's words, and any note that says what they are."""
+
+    @abstractmethod
+    def export(self, rows_by_folder: Mapping[Path, Sequence[int]]) -> int:
+        """Write these items out in full. Returns how many had to be renamed."""
+
     @property
-    def files(self) -> Files: ...
+    def files(self) -> Files | None:
+        """The items' files, if each item is one."""
+        return None
 
-    @classmethod
-    def holds(cls, path: Path) -> bool:
-        """Whether a file or folder is of this medium."""
+    @property
+    def makes_ids(self) -> bool:
+        return True
 
-    @classmethod
-    def embed(cls, source: Source, options: EmbedOptions) -> Embedded:
-        """List the items at a source's paths, in their order and each once, and embed them."""
-
-    @classmethod
-    def restored(cls, files: Files, saved: Mapping[str, Array]) -> Self:
-        """The items in these files, with what a feature file kept of them, if anything."""
-
-    @classmethod
-    def joined(cls, files: Files, parts: Sequence[Self], rows: Indices) -> Self:
-        """The items in these files, which are these rows of all the parts, end to end."""
-
-    def saved(self) -> dict[str, Array]:
-        """What a feature file keeps of the items beside their features: arrays with a row each."""
+    @property
+    def can_export(self) -> bool:
+        return self.files is not None and self.files.root is not None
 
     @property
     def loaded(self) -> Self:
-        """The same items, for which `copies_of` and `word_counter` need read no more files."""
+        """The same items, for which `copies` and `word_counter` need read no more files."""
+        return self
 
-    def count_replaced(self) -> int:
-        """How many of the files now hold another item than the one that was embedded."""
+    def flaws(self) -> Array | None:
+        """For each item: 0, `BLURRED` or `BLANK`. None if there is no telling."""
+        return None
 
-    def copy_pairs(self) -> tuple[Indices, Indices]:
-        """Pairs (i < j) of copies: enough that their connected components are the groups."""
-
-    def matches_in(self, others: Self, among: Indexer = ...) -> tuple[Indices, Indices]:
-        """Each row that is a copy of one of the others, and the row of one such other.
-
-        `among` limits the others to some of their rows.
-        """
-
-    def copies_of(self, originals: Self, rows: Indexer = ...) -> Mask:
-        """For each item, whether it is a copy of one of these rows of the originals."""
-
-    def word_counter(self, seed: int) -> tuple[WordCounts, str]:
-        """How to count VROUGE's words, and a note that says what they are."""
+    def merits(self) -> Floats | None:
+        """A score for each item, by which the best of several copies is the highest."""
+        return None
 
     def previews(self, wanted: Sequence[tuple[int, int]]) -> list[Preview | None]:
-        """For each row and longest side in pixels, a preview; None if the file is gone."""
+        """For each row and longest side in pixels, a picture; None if there is none."""
+        return [None] * len(wanted)
 
-    def export(self, rows_by_folder: Mapping[Path, Sequence[int]]) -> int:
-        """Write these items out in full. Returns how many had to be renamed."""
+    def copies_of(self, originals: "Medium", rows: Indexer = slice(None)) -> Mask:
+        """For each item, whether it would show one of these rows of the originals."""
+        from smisum.kernels.relations import matches
+
+        is_copy, others = np.zeros(len(self), bool), None if originals is self else originals
+        wanted = np.arange(len(originals))[rows] + (0 if others is None else len(self))
+        if len(wanted) and (relation := self.copies(others)) is not None:
+            is_copy[matches(relation, np.arange(len(self)), wanted)[0]] = True
+        return is_copy

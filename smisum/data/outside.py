@@ -7,7 +7,7 @@ from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns, Roles, Tags, as_text, find_column
 from smisum.data.file_formats import medium_of
-from smisum.data.medium import EmbedOptions, Medium
+from smisum.data.medium import EmbedOptions
 from smisum.data.reading import finished, read_collection, read_items
 from smisum.data.source import Source
 
@@ -25,8 +25,8 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
     """
     if source.path is not None and source.path.suffix.lower() == ".json":
         raise _not_features(source)
-    if medium := medium_of(source):
-        return _embedded_alike(source, medium, collection)
+    if medium_of(source):
+        return _embedded_alike(source, collection)
     if collection.features_are_tags:
         columns = Columns(features=[], tags=collection.tags_column)
         items = read_collection(source, Roles(columns, encoding=roles.encoding))
@@ -109,10 +109,10 @@ def _of_same_width(items: Collection, collection: Collection, source: Source) ->
     return items
 
 
-def _embedded_alike(source: Source, medium: type[Medium], collection: Collection) -> Collection:
+def _embedded_alike(source: Source, collection: Collection) -> Collection:
     if collection.provenance is None:
         raise InputError(
-            f"{source.key}: {source.name} holds {medium.noun}s, and what made the features in "
+            f"{source.key}: {source.name} holds pictures, and what made the features in "
             f"{collection.name} is not known. Give features made the same way, or make both with "
             "`smisum embed`."
         )

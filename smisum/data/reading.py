@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,6 @@ from smisum.core.errors import InputError
 from smisum.core.points import first_rejected, mapped_file
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Columns, Roles, as_text, find_column, require_column
-from smisum.data.embedded import as_collection
 from smisum.data.file_formats import (
     ARRAY_SUFFIXES,
     as_items,
@@ -40,10 +40,9 @@ def read_collection(
     metadata: Source | None = None,
     options: EmbedOptions = EmbedOptions(),
 ) -> Collection:
-    if (medium := medium_of(source)) is not None:
-        return finished(
-            as_collection(medium.embed(source, options), source.name), source, roles, metadata
-        )
+    if (reader := medium_of(source)) is not None:
+        embedded = resolve_name(f"{__package__}.{reader}")(source, options)
+        return finished(embedded, source, roles, metadata)
     files = files_of(source)
     stamp = stamp_of(files)
     collection = finished(read_items(source, roles), source, roles, metadata)

@@ -17,9 +17,9 @@ from smisum.core.errors import InputError, NoRowsError, counted, listing
 from smisum.core.streamed import Streamed
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles
-from smisum.data.embedded import joined
 from smisum.data.file_formats import SUFFIXES, format_suffix, read_file
 from smisum.data.folders import list_files
+from smisum.data.images.feature_files import joined
 from smisum.data.source import Source, require_memory_to_read
 
 if TYPE_CHECKING:

@@ -148,7 +148,7 @@ def as_source(value: Any, key: str, folder: Path) -> Source:
     """
     if isinstance(value, Source):
         return value
-    if key.endswith(("features", "metadata")) and _lists_paths(value, folder):
+    if key.endswith(("features", "metadata", "against")) and _lists_paths(value, folder):
         paths = [_placed(entry, folder) for entry in value]
         return Source(key, several=paths) if len(paths) > 1 else as_source(value[0], key, folder)
     if not isinstance(value, str | os.PathLike):

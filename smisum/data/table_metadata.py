@@ -50,13 +50,16 @@ class TableCells:
 def times_of(collection: Collection) -> tuple[str, Floats]:
     """The column that says when each item is from, and its values as numbers."""
     contents = collection.encoder.columns if collection.encoder else {}
-    named = sorted(filter(_TIME_NAME.search, [*collection.metadata, *contents]), key=len)
+    named = [*filter(_TIME_NAME.search, [*collection.metadata, *contents])]
+    named.sort(key=lambda column: (column.casefold() in ("day", "year"), len(column)))
     exact = [column for column in named if _TIME_NAME.fullmatch(column)]
     for column in [*exact, *(x for x in contents if contents[x] == "date"), *named]:
         if contents.get(column) in ("date", "number"):
             return column, collection.features[:, [*contents].index(column)].astype(float)
         cells, place = as_text(collection.column(column, "order")), Place(collection.name, column)
         first = next(filter(None, cells), "")
+        if not first and collection.medium is not None:  # No photo has a date.
+            return column, np.full(len(cells), np.nan)
         if DATE.fullmatch(first) or NUMBER.fullmatch(first):
             read = Dates() if DATE.fullmatch(first) else Numbers()
             return column, read(pa.chunked_array([cells]), place)

@@ -21,6 +21,7 @@ Storage: TypeAlias = Callable[[Array], Array]
 _NEARNESS = 0.1
 """A copy is within this share of the usual distance between rows, and between neighbours."""
 
+_CHANCE = 1e-6
 _PROBES = 64
 _MOST_COMPARED_ORIGINALS = 2048
 _TREE_COLUMNS = 12
@@ -33,16 +34,7 @@ MOST_ROUNDED_ALIKE, MOST_ROUNDED_SHARE = 5, 0.05
 
 def near_copies(points: Points, coordinates: Coordinates, originals: Indices) -> Indices:
     """The rows that are far nearer to one of these items than neighbours are to each other."""
-    everything = np.arange(points.size)
-    probes = coordinates(everything[:: -(-points.size // _PROBES)])
-    if (centre := centre_of(probes)) is not None:
-        # Distances from dot products keep their precision only near the origin.
-        coordinates, probes = partial(_centred, coordinates, centre), probes - centre
-
-    def map_items(work: Callable[[Indices], Array], columns: int) -> Array:
-        width = max(4 * points.row_length, columns)
-        return map_rows(lambda span: work(everything[span]), points.size, width)
-
+    coordinates, probes = _with_probes(points, coordinates)
     reach = _NEARNESS * _median(squared_distances(probes, probes))
     if len(originals) <= _MOST_COMPARED_ORIGINALS:
         nearest = _nearest_by_products(coordinates(originals))
@@ -53,17 +45,51 @@ def near_copies(points: Points, coordinates: Coordinates, originals: Indices) ->
         rows = coordinates(items)
         return np.sqrt(arrays.squared_norms(rows - coordinates(originals[nearest(rows)])))
 
-    apart = map_items(distances, min(len(originals), _MOST_COMPARED_ORIGINALS) // 2)
+    apart = _map_items(points, distances, min(len(originals), _MOST_COMPARED_ORIGINALS) // 2)
     near = np.flatnonzero(apart <= reach)
     is_copy = (apart := apart[near]) <= 1e-9 * reach
     if not is_copy.all():
-        to_probes = map_items(
-            lambda items: _least(squared_distances(coordinates(items), probes)), _PROBES
-        )
-        # Beyond the first neighbour, since every row may have a twin.
-        rank = int(np.clip(points.size // 50, 1, 3))
-        is_copy |= apart <= _NEARNESS * _median(_least(to_probes)[:rank][-1])
+        is_copy |= apart <= _NEARNESS * _spacing(points, coordinates, probes)
     return np.asarray(near[is_copy])
+
+
+def copy_radius(points: Points, coordinates: Coordinates) -> float:
+    """The distance within which any two rows are copies."""
+    coordinates, probes = _with_probes(points, coordinates)
+    usual = _median(squared_distances(probes, probes))
+    # In few dimensions, many rows are far nearer than their neighbours by chance alone.
+    nearness = min(_NEARNESS, _CHANCE ** (1 / _dimensions(probes)))
+    return max(nearness * min(usual, _spacing(points, coordinates, probes)), 1e-10 * usual)
+
+
+def _dimensions(rows: Matrix) -> float:
+    """About how many dimensions some centred rows spread over: their participation ratio."""
+    products = arrays.dot_products(rows, rows)
+    products /= products.max() or 1
+    return max(1.0, float(np.trace(products) ** 2 / ((products**2).sum() or 1)))
+
+
+def _with_probes(points: Points, coordinates: Coordinates) -> tuple[Coordinates, Matrix]:
+    """The coordinates near the origin, where dot products keep distances precise; and a sample."""
+    probes = coordinates(np.arange(0, points.size, -(-points.size // _PROBES)))
+    if (centre := centre_of(probes)) is None:
+        return coordinates, probes
+    return partial(_centred, coordinates, centre), probes - centre
+
+
+def _spacing(points: Points, coordinates: Coordinates, probes: Matrix) -> float:
+    """The usual distance between neighbours."""
+    to_probes = _map_items(
+        points, lambda items: _least(squared_distances(coordinates(items), probes)), _PROBES
+    )
+    # Beyond the first neighbour, since every row may have a twin.
+    rank = int(np.clip(points.size // 50, 1, 3))
+    return _median(_least(to_probes)[:rank][-1])
+
+
+def _map_items(points: Points, work: Callable[[Indices], Array], columns: int) -> Array:
+    width = max(4 * points.row_length, columns)
+    return map_rows(lambda span: work(arrays.expand(span)), points.size, width)
 
 
 def rounded_copies(features: Matrix, originals: Matrix) -> Indices:

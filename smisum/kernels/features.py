@@ -69,7 +69,7 @@ class FeatureKernel(Kernel):
 
     def row_keys(self) -> Floats:
         """A hash of each row of the collection."""
-        return row_keys(self.points, np.arange(self.size), np.asarray)
+        return row_keys(self.points, np.arange(self.size))
 
     def renumbered(self, items: Indices, size: int) -> Self:
         return replace(

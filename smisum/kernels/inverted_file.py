@@ -77,6 +77,22 @@ def probed_nearest(
     return clipped(search.run(count, effort, progress))
 
 
+def cell_lists(
+    rows: Singles, items: Singles, trial: tuple[Singles, Singles], recall: float
+) -> list[tuple[Indices, Indices]]:
+    """Each cell's rows and items, so that this share of the `trial` pairs of points would meet."""
+    search, tried = (
+        _among(y, _Vectors.of(x), is_spherical=False) for x, y in ((rows, items), trial)
+    )
+    # So few centres are searched exactly.
+    centres = search._trained(min(_FEWEST_ITEMS - 1, len(items) // _CELL_ITEMS))
+    pairs = np.arange(len(trial[0]))
+    probes = tried._probes(centres, (pairs, pairs), recall)
+    if probes > max(MOST_IN_ORDER, min(len(centres) / 2, 5 * _MOST_ENTRIES / len(items))):
+        return [(np.arange(len(rows)), np.arange(len(items)))]
+    return search._filed(centres, probes, None)
+
+
 class _Vectors(NamedTuple):
     size: int
     at: Callable[[Indices], Matrix]
@@ -125,15 +141,7 @@ class _Search:
 
     def _among(self, centres: Matrix, vectors: _Vectors) -> "_Search":
         """The search for these vectors' nearest centres."""
-        halves = (arrays.squared_norms(centres) / 2).astype(np.float32)
-        items = _Vectors.of(centres)
-
-        def tiles(these: Indices, those: Indices) -> Singles:
-            some = centres if len(those) == items.size else items.at(those)
-            tile = arrays.dot_products(vectors.at(these), some, scratch(len(these), len(those)))
-            return tile if self.is_spherical else np.subtract(tile, halves[those], out=tile)
-
-        return _Search(rows=vectors, items=items, tiles=tiles, is_spherical=self.is_spherical)
+        return _among(centres, vectors, is_spherical=self.is_spherical)
 
     def _trained(self, cells: int) -> Matrix:
         """The centres of k-means on a sample of the items."""
@@ -193,6 +201,18 @@ class _Search:
                 some = items[items % parts == part][:most]
                 lists.append((rows[keys[rows] % parts == part], np.sort(some)))
         return lists
+
+
+def _among(centres: Matrix, vectors: _Vectors, *, is_spherical: bool) -> _Search:
+    halves = (arrays.squared_norms(centres) / 2).astype(np.float32)
+    items = _Vectors.of(centres)
+
+    def tiles(these: Indices, those: Indices) -> Singles:
+        some = centres if len(those) == items.size else items.at(those)
+        tile = arrays.dot_products(vectors.at(these), some, scratch(len(these), len(those)))
+        return tile if is_spherical else np.subtract(tile, halves[those], out=tile)
+
+    return _Search(rows=vectors, items=items, tiles=tiles, is_spherical=is_spherical)
 
 
 def _split(labels: Array, count: int) -> list[Indices]:

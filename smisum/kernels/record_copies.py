@@ -32,10 +32,15 @@ def record_copies(records: Floats, inside: Indices, outside: Floats, is_number: 
     return np.unique(np.concatenate([rows[is_copy], *_fitting(records, unfound)]))
 
 
+def record_keys(records: Floats) -> Array:
+    """A hash of each record, the same for those that are equal at float32's precision."""
+    return _keys(records, np.asarray)
+
+
 def _stored_alike(records: Floats, originals: Floats, is_number: Mask) -> tuple[Mask, Mask]:
     """Which records, and which originals, are what some storage makes of one on the other side."""
     sides = records, originals
-    plain = [_keys(side, np.asarray) for side in sides]
+    plain = [*map(record_keys, sides)]
     found = [np.isin(plain[0], plain[1]), np.isin(plain[1], plain[0])]
     firsts = np.unique(plain[0], return_index=True)[1]
     stores: list[Storage] = [partial(as_type, kind) for kind in (np.float32, np.float16)]

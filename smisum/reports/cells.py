@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,6 +18,13 @@ OutputColumns = dict[str, Sequence[str | float | None]]
 """A column of text is users' text."""
 
 _LONGEST_EXCERPT = 80
+
+
+class Listed(NamedTuple):
+    """Some items; or all of them, in blocks."""
+
+    indices: list[int]
+    blocks: list[list[int]] | None = None
 
 
 def columns_of(rows: Sequence[Mapping[str, Any]], last: str | None = None) -> OutputColumns:

@@ -12,6 +12,7 @@ from smisum.data.file_formats import format_suffix, medium_of
 from smisum.data.reading import files_of
 from smisum.data.source import Source
 from smisum.reports.cells import (
+    Listed,
     OutputColumns,
     as_csv,
     as_lines,
@@ -35,8 +36,6 @@ def render_result(
             return result.to_json()
         case "csv":
             return as_csv(pick_columns(result, collection))
-        case _ if name in ROW_FORMATS:
-            return _rows(result, job, name, notes)
         case "html":
             from smisum.reports.page import render_page
 
@@ -45,10 +44,19 @@ def render_result(
             from smisum.reports.terminal import result_table
 
             return result_table(result, collection, on_terminal=on_terminal)
-    rows = result.indices if result.blocks is None else range(len(collection))
-    blocks = [] if result.blocks is None else [block_of(result.blocks)]
+    return render_listed(Listed(result.indices, result.blocks), job, name, ending, notes)
+
+
+def render_listed(
+    listed: Listed, job: Job, name: str, ending: str, notes: list[str]
+) -> str | bytes:
+    """Some items in a format that holds nothing but them."""
+    if name in ROW_FORMATS:
+        return _rows(listed, job, name, notes)
+    rows = listed.indices if listed.blocks is None else range(len(job.collection))
+    blocks = [] if listed.blocks is None else [block_of(listed.blocks)]
     return as_lines(
-        collection.listed_names(rows) if name == "ids" else rows, *blocks, ending=ending
+        job.collection.listed_names(rows) if name == "ids" else rows, *blocks, ending=ending
     )
 
 
@@ -86,7 +94,7 @@ def check_is_no_shard(output: Path, features: Source) -> None:
             )
 
 
-def _rows(result: Result, job: Job, name: str, notes: list[str]) -> bytes:
+def _rows(result: Listed, job: Job, name: str, notes: list[str]) -> bytes:
     lines, has_blocks = job.collection.lines, result.blocks is not None
     is_json = lines is not None and lines.is_json
     is_whole = is_json and len(job.collection.tables) == 1
@@ -150,7 +158,7 @@ def render_matching(matching: Matching, name: str, on_terminal: bool) -> str:
 
 
 def check_copying(collection: Collection, folder: Path, *, has_blocks: bool) -> None:
-    if collection.files is None or collection.files.root is None:
+    if collection.medium is None or not collection.medium.can_export:
         raise InputError(
             f"--copy-to: the files of {collection.name} are not known. Add --images DIR."
         )
@@ -161,7 +169,7 @@ def check_copying(collection: Collection, folder: Path, *, has_blocks: bool) -> 
     prepare_folder(folder)
 
 
-def copy_picks(result: Result, collection: Collection, folder: Path) -> list[str]:
+def copy_picks(result: Result | Listed, collection: Collection, folder: Path) -> list[str]:
     """Export the picks, or each block to a subfolder of its own. Returns any notes."""
     assert collection.medium is not None
     blocks = {folder / f"block-{at}": block for at, block in enumerate(result.blocks or ())}

@@ -12,7 +12,7 @@ from smisum.reports.cells import excerpts
 from smisum.reports.escaping import for_terminal
 from smisum.tasks.job import Job
 
-LARGE, SMALL = 440, 112
+LARGE, MEDIUM, SMALL = 440, 240, 112
 """Pixels on a preview's longer side, which is twice what it takes on the page."""
 
 
@@ -47,21 +47,21 @@ class Gallery:
 
     def picks(self, rows: Indices) -> list[Figure]:
         """The picks' figures. One that copies an excluded item is named, and not shown."""
-        figures, noun = self._figures(self._collection, rows, LARGE), self._collection.noun
+        figures, noun = self.figures(self._collection, rows, LARGE), self._collection.noun
         for at in np.flatnonzero(self._is_withheld[rows]):
             figures[at] = Figure(figures[at].name, f"not shown: it copies an excluded {noun}")
         return figures
 
     def others(self, rows: Indices, most: int) -> list[Figure]:
         shown = rows[~self._is_withheld[rows]][: 0 if self.is_guarded else most]
-        return self._figures(self._collection, shown, SMALL)
+        return self.figures(self._collection, shown, SMALL)
 
     def outsiders(self, items: Collection, most: int) -> list[Figure]:
         hidden_ids = set(self._collection.ids_of(self._excluded) or ())
         is_named = np.array([name in hidden_ids for name in items.ids or [""] * len(items)])
         shown = np.flatnonzero(~self._copy_excluded(items) & ~is_named)
         is_shown = not self.is_guarded and items.ids
-        return self._figures(items, shown[: most if is_shown else 0], SMALL)
+        return self.figures(items, shown[: most if is_shown else 0], SMALL)
 
     def load_previews(self) -> None:
         """Give every figure its preview: all of a medium's at once, so that they use every core."""
@@ -77,7 +77,8 @@ class Gallery:
             return np.zeros(len(items), dtype=bool)
         return items.medium.copies_of(own, self._excluded)
 
-    def _figures(self, items: Collection, rows: Indices, side: int) -> list[Figure]:
+    def figures(self, items: Collection, rows: Indices, side: int) -> list[Figure]:
+        """Figures of rows that are known to be fit to show."""
         names = items.ids_of(rows) or [f"row {row}" for row in rows]
         column = items.label_column or items.tags_column
         shown = [

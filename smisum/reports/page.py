@@ -1,16 +1,15 @@
 """A result as one self-contained HTML page, safe to share."""
 
-from importlib.resources import files
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from smisum.core.arrays import Floats, Indices, Randomness, as_indices, dense, without
-from smisum.reports.cells import as_words, heading, scores_of
+from smisum.reports.cells import heading, scores_of
 from smisum.reports.escaping import for_terminal
 from smisum.reports.gallery import Figure, Gallery
+from smisum.reports.templates import template
 from smisum.tasks.assigning import assign
 from smisum.tasks.job import Job
 from smisum.tasks.results import Result, block_of
@@ -47,12 +46,7 @@ def render_page(result: Result, job: Job) -> str:
     gallery.load_previews()
     # These notes can name files, and the entries of sets.
     naming = {*job.collection.naming_notes, *job.set_notes}
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["words"] = as_words
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(
+    return template("page.html").render(
         title=for_terminal(PurePath(job.collection.name).name or "Summary"),
         heading=heading(result, len(job.collection)),
         scores=scores_of(result),

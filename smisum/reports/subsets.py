@@ -14,9 +14,9 @@ from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
 from smisum.data.arrow import Column, converted, is_text, plain_type
 from smisum.data.collection import Collection
-from smisum.reports.cells import OutputColumns, as_csv
+from smisum.reports.cells import Listed, OutputColumns, as_csv
 from smisum.tasks.job import Job
-from smisum.tasks.results import Result, block_of
+from smisum.tasks.results import block_of
 
 
 class Written(NamedTuple):
@@ -26,7 +26,7 @@ class Written(NamedTuple):
     notes: list[str]
 
 
-def write_rows(result: Result, job: Job, name: str) -> Written:
+def write_rows(result: Listed, job: Job, name: str) -> Written:
     """The picks in a format; for a partition, every row with its block."""
     try:
         return _written(result, job, name)
@@ -36,7 +36,7 @@ def write_rows(result: Result, job: Job, name: str) -> Written:
         ) from None
 
 
-def _written(result: Result, job: Job, name: str) -> Written:
+def _written(result: Listed, job: Job, name: str) -> Written:
     collection = job.collection
     rows = as_indices(result.indices if result.blocks is None else range(len(collection)))
     table = _table(collection, rows)

@@ -137,7 +137,8 @@ class _Search:
         self.slack.add(items)
 
     def pool(self) -> Indices:
-        return self.slack.admitted(without(self._problem.candidates, self.picks))
+        pool = self.slack.admitted(without(self._problem.candidates, self.picks))
+        return next(iter(self._problem.by_precedence(pool)), pool)
 
     def grow(self) -> bool:
         """Take the picks that one more graph finds, and say whether there were any."""

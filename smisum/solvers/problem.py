@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, TypeAlias
 import numpy as np
 from msgspec import Struct
 
-from smisum.core.arrays import Floats, Indices, Mask, Randomness, as_indices
+from smisum.core.arrays import Array, Floats, Indices, Randomness, as_indices, group_positions
 from smisum.core.errors import InputError
 from smisum.core.points import Points
 from smisum.core.settings import Choice
@@ -45,8 +45,8 @@ class Problem:
     required: Indices = field(default_factory=as_indices)
     bonuses: Floats | None = None
     """For each item, a factor of 1 or more by which its gain counts when the search chooses."""
-    deferred: Mask | None = None
-    """The items to pick only when no other is left."""
+    deferred: Array | None = None
+    """For each item, a level: it is picked only when none of a lower level is left."""
     target: float | None = None
     """Stop at this value, with as few items as possible."""
     starts: tuple[Indices, ...] = ()
@@ -61,6 +61,16 @@ class Problem:
     """Plain greedy has no guarantee here, and random greedy is worth its time."""
     randomness: Randomness = field(default_factory=lambda: Randomness(0))
     progress: Progress = no_progress
+
+    @property
+    def pickable(self) -> Indices:
+        return np.union1d(self.candidates, self.required)
+
+    def by_precedence(self, pool: Indices) -> list[Indices]:
+        """These items, in parts to pick from one after the other."""
+        if self.deferred is None:
+            return [pool] if len(pool) else []
+        return [pool[at] for at in group_positions(self.deferred[pool])]
 
     @property
     def fills_budget(self) -> bool:

@@ -96,7 +96,6 @@ class GreedySearch:
 
     def choose(self, find: Finder, among: Indices | None = None) -> Pick | None:
         """Ask `find` for a pick among the candidates that leave every constraint within reach."""
-        deferred = self.problem.deferred
         for attempt in range(_DEAD_ENDS_TRIED + 1):
             pool = self.slack.admitted(self.candidates)
             self.was_limited |= len(pool) < len(self.candidates)
@@ -104,8 +103,9 @@ class GreedySearch:
                 pool = np.sort(self._completion)
             elif among is not None:
                 pool = pool[np.isin(pool, among)]
-            pools = [pool] if deferred is None else [pool[~deferred[pool]], pool[deferred[pool]]]
-            if (pick := next(filter(None, (find(x) for x in pools if len(x))), None)) is None:
+            if (
+                pick := next(filter(None, map(find, self.problem.by_precedence(pool))), None)
+            ) is None:
                 return None
             if self._allows(pick.item):
                 return pick
@@ -197,7 +197,8 @@ class GreedySearch:
 
     def take_allowed(self, items: Indices) -> None:
         """Take these items in order, passing over any that the constraints do not allow."""
-        items = items if self.problem.deferred is None else items[~self.problem.deferred[items]]
+        deferred = self.problem.deferred
+        items = items if deferred is None else items[deferred[items] == 0]
         for item in items[np.isin(items, self.candidates)].tolist():
             if not self.room or self.has_reached_target:
                 return

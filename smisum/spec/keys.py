@@ -55,12 +55,19 @@ _KEYS: dict[Mode, _Keys] = {
 MODE_KEYS = frozenset(key for keys in _KEYS.values() for key in (*keys.needed, *keys.optional))
 
 
-COMMAND_KEYS = {"kernel": "sample", "samples": "sample", "match": "match"}
+COMMAND_KEYS = {
+    "kernel": "sample",
+    "samples": "sample",
+    "match": "match",
+    "threshold": "duplicates",
+    "against": "duplicates",
+}
 """The keys that belong to one command."""
 _ALSO_TAKEN = {
     "select": MODE_KEYS | {"mode"},
     "sample": {"budget", "include", "exclude", "private", "quality"},
     "match": {"budget", "optimizer"},
+    "duplicates": {"quality"},
     # A spec for `centroid` serves here too.
     "measure": {"sets", "budget", "exclude", "references", "mode"},
 }

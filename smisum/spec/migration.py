@@ -31,6 +31,13 @@ def _from_format_1(spec: dict[str, Any]) -> dict[str, Any]:
     for key, filled in old_values.items():
         if isinstance(spec.get(key), Mapping):
             spec[key] = {name: x for name, x in spec[key].items() if name != "digest"} | filled
+    if isinstance(partition := spec.get("partition"), Mapping):
+        column = partition.get("together")
+        is_word = column in ("copies", "none")
+        spec["partition"] = {
+            **partition,
+            "together": {"column": column} if is_word else column or "none",
+        }
     if "diversity" in spec:  # Every selecting mode records that.
         spec.setdefault("quality", "none")
     return dict(_with_embeddings({"columns": {}, "order": "gain"} | spec))

@@ -58,7 +58,11 @@ def is_null(value: object) -> bool:
 
 def normalize(value: Any, kind: inspect.Type, place: Place) -> Any:
     options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
-    if structs := [option for option in options if isinstance(option, inspect.StructType)]:
+    structs = [option for option in options if isinstance(option, inspect.StructType)]
+    is_word = not isinstance(value, Mapping) and any(
+        isinstance(x, inspect.StrType) for x in options
+    )
+    if structs and not is_word:
         if structs[0].tag is not None:
             return _choice(value, structs, place)
         return _struct(value, structs[0], place)
@@ -98,6 +102,8 @@ def _struct(value: Any, kind: inspect.StructType, place: Place) -> dict[str, Any
     fields = {field.encode_name: field.type for field in kind.fields}
     if "union" in fields:
         value = set_keys(value, fields, place.key, place.folder)
+    if "sizes" in fields and (_is_flat_list(value) or (isinstance(value, str) and "," in value)):
+        value = {"sizes": value.split(",") if isinstance(value, str) else value}
     if not isinstance(value, Mapping):
         shorthand = getattr(kind.cls, "shorthand", None)
         is_vector = shorthand == "features" and _is_flat_list(value) and is_fractional(value)

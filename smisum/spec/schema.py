@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta
 
 from smisum.core.device import DeviceName
-from smisum.core.settings import Count, NonNegative, Settings, Whole
+from smisum.core.settings import Count, NonNegative, Positive, Settings, Whole
 from smisum.data.columns import Columns, Roles
 from smisum.data.source import Source
 from smisum.functions.ground import FunctionSettings
@@ -85,25 +85,69 @@ class References(Settings, frozen=True):
     words: Source | None = None
 
 
+class Together(Settings, frozen=True):
+    """Rows share a block if they share a value in the column, or reach the similarity."""
+
+    column: str | None = None
+    similarity: Positive | None = None
+
+    def __post_init__(self) -> None:
+        if self.column is None and self.similarity is None:
+            raise ValueError("give column, similarity or both")
+
+
 class Partition(Settings, frozen=True):
     shorthand = "blocks"
 
-    blocks: Annotated[int, Meta(ge=2)]
-    objective: PartitionKind = "robust"
+    blocks: Annotated[int, Meta(ge=2)] | None = None
+    sizes: list[Positive | str] | None = None
+    """Each block's share, or numbers in the same proportions."""
+    objective: PartitionKind | None = None
     min_size: Count | None = None
     stratify: str | None = None
-    together: str | None = None
+    together: Together | str | None = None
+    """A bare name is `copies`, `none` or a column."""
     functions: list[AnyFunction] | None = None
 
     def __post_init__(self) -> None:
+        if self.sizes is not None:
+            self._check_sizes(self.sizes)
+        elif self.blocks is None:
+            raise ValueError("add the key blocks, or sizes")
         if self.functions is not None and self.objective != "welfare":
-            raise ValueError(f"{self.objective} would ignore functions. Use objective: welfare")
-        if self.functions is not None and len(self.functions) != self.blocks:
-            raise ValueError(f"give {self.blocks} functions, one for each block")
-        if self.stratify is not None and (self.objective == "cluster" or self.min_size is not None):
+            raise ValueError(f"{self.kind} would ignore functions. Use objective: welfare")
+        if self.functions is not None and len(self.functions) != self.count:
+            raise ValueError(f"give {self.count} functions, one for each block")
+        for key in filter(lambda key: getattr(self, key) is not None, ("stratify", "sizes")):
+            if self.objective == "cluster" or self.min_size is not None:
+                raise ValueError(
+                    f"{key} sets the blocks' sizes, so cluster and min_size cannot go with it"
+                )
+
+    @property
+    def kind(self) -> PartitionKind:
+        return self.objective or "robust"
+
+    @property
+    def count(self) -> int:
+        return self.blocks or len(self.sizes or ())
+
+    @property
+    def together_column(self) -> str | None:
+        if isinstance(self.together, Together):
+            return self.together.column
+        return None if self.together in ("copies", "none") else self.together
+
+    def _check_sizes(self, sizes: list[float | str]) -> None:
+        if len(sizes) < 2 or not all(map(share, sizes)):
+            raise ValueError("sizes lists a share for each block, as in [80%, 20%]")
+        if self.blocks not in (None, len(sizes)):
             raise ValueError(
-                "stratify makes the blocks even, so cluster and min_size cannot go with it"
+                f"there are {len(sizes)} sizes for {self.blocks} blocks. Remove blocks"
             )
+        total = sum(map(share, sizes))
+        if abs(total - 1) > 0.015 and (total < 1 or any(isinstance(x, str) for x in sizes)):
+            raise ValueError(f"sizes add up to {total:.0%}. Make that 100%")
 
 
 class Match(Settings, frozen=True):
@@ -118,7 +162,7 @@ class Quality(Settings, frozen=True):
     shorthand = "column"
 
     column: str
-    """With a minus before it, lower is better. `none` is no column."""
+    """With a minus before it, lower is better. `auto` and `none` are no columns."""
     weight: NonNegative | str | None = None
 
     def __post_init__(self) -> None:
@@ -126,7 +170,8 @@ class Quality(Settings, frozen=True):
             raise ValueError(f"weight is {self.weight!r}. Write, for example, 0.2 or 20%")
 
 
-NO_QUALITY = Quality(column="none")
+NO_QUALITY, AUTO_QUALITY = Quality(column="none"), Quality(column="auto")
+"""Under any quality but the first, a medium's blurred and blank items are picked last."""
 
 
 class Spec(Settings, frozen=True):
@@ -160,6 +205,8 @@ class Spec(Settings, frozen=True):
     match: Match | None = None
     kernel: Literal["likelihood", "marginal"] | None = None
     samples: Count | None = None
+    threshold: Positive | None = None
+    against: Source | None = None
     optimizer: AnyOptimizer = Auto()
     initial: Rows | None = None
     seed: Whole = 0
@@ -238,6 +285,11 @@ class Spec(Settings, frozen=True):
         return bool(self.private.examples())
 
     @property
+    def quality_column(self) -> str | None:
+        is_column = self.quality is not None and self.quality not in (NO_QUALITY, AUTO_QUALITY)
+        return self.quality.column if self.quality and is_column else None
+
+    @property
     def diversity_weight(self) -> float | str:
         if self.diversity is not None and self.diversity.weight is not None:
             return self.diversity.weight
@@ -282,10 +334,10 @@ class Spec(Settings, frozen=True):
     def metadata_columns(self) -> list[str]:
         """The columns that the spec uses for something other than features."""
         columns = [self.per, self.item_weight, self.cost.column if self.cost else None]
-        if self.quality is not None and self.quality != NO_QUALITY:
-            columns += [self.quality.column.removeprefix("-")]
+        if self.quality_column is not None:
+            columns += [self.quality_column.removeprefix("-")]
         if self.partition is not None:
-            columns += [self.partition.stratify, self.partition.together]
+            columns += [self.partition.stratify, self.partition.together_column]
         return [
             *filter(None, columns),
             *(grouping.column for grouping in self.groups or ()),
@@ -316,4 +368,4 @@ class Spec(Settings, frozen=True):
 
 
 def _is_unset(value: object) -> bool:
-    return value is None or value is False or value in (Auto(), NO_QUALITY, "gain")
+    return value is None or value is False or value in (Auto(), NO_QUALITY, AUTO_QUALITY, "gain")

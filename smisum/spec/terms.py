@@ -16,7 +16,7 @@ from smisum.kernels.knn import KnnSettings
 from smisum.kernels.precomputed import DistancesSettings, PrecomputedSettings
 from smisum.kernels.rbf import RbfSettings
 
-_PERCENTAGE = re.compile(r"(\d+\.?\d*|\.\d+) *%")
+_PERCENTAGE = re.compile(r" *(\d+\.?\d*|\.\d+) *%")
 Scale: TypeAlias = Literal["auto", "none", "center", "standard", "rank"]
 
 MOST_PARTS = 1000

@@ -10,7 +10,6 @@ from smisum.core.device import computing_on
 from smisum.core.errors import InputError
 from smisum.core.files import check_outputs, prepare_folder, require_own, sole_writer, write_whole
 from smisum.core.tiles import Progress, no_progress, thread_count
-from smisum.data.embedded import MEDIA_NAMES
 from smisum.data.source import Source
 from smisum.reports.cells import as_csv, columns_of
 from smisum.reports.formats import check_copying, copy_picks
@@ -146,9 +145,7 @@ def _require_outside(copy_to: Path, collections: list[Source]) -> None:
 
 def _require_files(collections: list[Source], spec: Spec) -> None:
     if not collections or any(source.path is None for source in collections):
-        raise InputError(
-            f"batch: name the collections, as feature files or folders of {MEDIA_NAMES}."
-        )
+        raise InputError("batch: name the collections, as files or folders.")
     for source in sources_of(spec):
         if source.is_standard_input:
             raise InputError(f"{source.key}: a batch cannot read standard input. Give a file.")

@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from smisum.data.medium import PLOT_SOURCE
 from smisum.reports.escaping import for_terminal
 from smisum.studies.trials import PEOPLE, RANDOM, Panel, Trial, grouped, line_name
 
@@ -45,7 +46,7 @@ def _png(plots: list[tuple[Panel, str]]) -> bytes:
     for at, (panel, metric) in enumerate(plots, 1):
         _draw(figure.add_subplot(rows, columns, at), panel, metric)
     content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=110)
+    figure.savefig(content, format="png", dpi=110, metadata={"Source": PLOT_SOURCE})
     return content.getvalue()
 
 

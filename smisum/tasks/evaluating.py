@@ -9,12 +9,13 @@ from smisum.core.errors import InputError, counted
 from smisum.data.reading import may_be_table
 from smisum.solvers.centroid import total_distance
 from smisum.spec.load import Override, SpecLike, load_spec
-from smisum.spec.schema import NO_QUALITY, Partition, Spec
+from smisum.spec.schema import Partition, Spec
 from smisum.tasks.consensus import summaries
 from smisum.tasks.job import Job, open_job
 from smisum.tasks.metrics import Scorer
 from smisum.tasks.objective import build_objective
 from smisum.tasks.partitioning import partition_objective
+from smisum.tasks.problems import settled_quality
 from smisum.tasks.results import Evaluation, Metrics
 from smisum.tasks.selecting import require_mode
 from smisum.tasks.selections import Selection, listed_rows
@@ -54,7 +55,7 @@ def _evaluate_picks(job: Job, picks: Indices) -> Evaluation:
     else:
         objective = build_objective(job)
         value = objective.total.value(picks)
-        settled = {**objective.settled, "quality": job.spec.quality or NO_QUALITY}
+        settled = {**objective.settled, "quality": job.spec.quality or settled_quality(job)}
         notes += objective.notes
     notes += (scorer := Scorer(job)).notes
     if private := int(job.privacy.is_private[picks].sum()):
@@ -76,11 +77,11 @@ def _evaluate_picks(job: Job, picks: Indices) -> Evaluation:
 def _evaluate_blocks(job: Job, settings: Partition, selection: Selection) -> Evaluation:
     collection = job.collection
     blocks = [listed_rows(block, collection, selection.name) for block in selection.blocks or ()]
-    if len(blocks) != settings.blocks or not np.array_equal(
+    if len(blocks) != settings.count or not np.array_equal(
         np.sort(np.concatenate(blocks)), np.arange(len(collection))
     ):
         raise InputError(
-            f"{selection.name}: give a JSON result with {settings.blocks} blocks that hold "
+            f"{selection.name}: give a JSON result with {settings.count} blocks that hold "
             "every item once."
         )
     objective, settled = partition_objective(job, settings)

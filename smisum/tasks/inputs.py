@@ -8,11 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from smisum.core.arrays import Indices
-from smisum.core.errors import InputError, counted
+from smisum.core.errors import InputError
 from smisum.core.tiles import Progress, no_progress
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns, Roles, folded
-from smisum.data.embedded import MEDIA_NAMES, with_originals
 from smisum.data.medium import EmbedOptions
 from smisum.data.outside import ids_of_outside, read_outside
 from smisum.data.reading import read_collection
@@ -44,7 +43,7 @@ class Inputs:
     words: Collection | None = None
     """Word counts for VROUGE."""
     others: Collection | None = None
-    """The second collection of `match`."""
+    """The second collection of `match`, or that of `against`."""
     notes: Sequence[str] = ()
 
     def members(self, key: str) -> Members:
@@ -69,24 +68,23 @@ def load_collection(
     made_by = collection.provenance and collection.provenance.model
     if spec.model is not None and made_by != spec.model:
         raise InputError(
-            f"model: it embeds {MEDIA_NAMES}, and {collection.name} holds features that it did not "
-            "make. Remove the key, or give the folder."
+            f"model: it embeds images, video or text, and {collection.name} holds features that it "
+            "did not make. Remove the key, or give the originals."
         )
-    if spec.images is not None:
-        collection = with_originals(collection, spec.images)
-    # A stale feature file would pass one item off as another, perhaps a private one.
-    if collection.medium is not None and (replaced := collection.medium.count_replaced()):
-        raise InputError(
-            f"{collection.name}: {counted(replaced, 'file')} in its folder changed since it "
-            "was made. Run `smisum embed` again."
-        )
+    if spec.images is None and collection.files is None:
+        return collection
+    from smisum.data.images.feature_files import require_current, with_originals
+
+    collection = collection if spec.images is None else with_originals(collection, spec.images)
+    require_current(collection)
     return collection
 
 
 def load_inputs(spec: Spec, collection: Collection, *, needs_objective: bool = True) -> Inputs:
     """The collection, with all else that the spec names; or without what only scoring needs."""
     inputs = _with_sets(spec, collection)
-    references, match = spec.references if needs_objective else None, spec.match
+    references = spec.references if needs_objective else None
+    others = spec.match.features if spec.match else spec.against
     counts_words = references is not None and references.words is None
     return replace(
         inputs,
@@ -96,7 +94,7 @@ def load_inputs(spec: Spec, collection: Collection, *, needs_objective: bool = T
         words=_words(references.words, collection, spec.encoding)
         if references and references.words
         else None,
-        others=read_outside(match.features, collection, spec.column_roles()) if match else None,
+        others=read_outside(others, collection, spec.column_roles()) if others else None,
     )
 
 

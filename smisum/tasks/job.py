@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from smisum.core.arrays import Floats, Indices, as_indices
+from smisum.core.arrays import Array, Floats, Indices, as_indices
 from smisum.core.device import computing_on
 from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress, no_progress
@@ -78,6 +78,12 @@ class Job:
             np.arange(len(self.collection)), np.concatenate([*self.unpickable.values()])
         )
 
+    @cached_property
+    def flaws(self) -> Array | None:
+        """For each item of a medium that smisum embedded: 0, `BLURRED` or `BLANK`."""
+        medium, is_own = self.collection.medium, self.collection.provenance is not None
+        return medium.flaws() if medium and is_own and self.spec.quality != NO_QUALITY else None
+
     @property
     def notes(self) -> list[str]:
         is_news = self.spec.scale == "auto" and self.view.scale == "standard"
@@ -113,7 +119,8 @@ class Job:
         }
         spec = spec.replace(**resolved | settled)
         plain = self.privacy.public_spec(spec)
-        return plain | ({"quality": NO_QUALITY.column} if spec.quality == NO_QUALITY else {})
+        is_word = spec.quality is not None and spec.quality_column is None
+        return plain | ({"quality": plain["quality"]["column"]} if is_word else {})
 
     def require_feasible(self) -> None:
         """Refuse sets that contradict each other or the budget, or that leave nothing to pick."""
@@ -247,7 +254,7 @@ def _item_weights(spec: Spec, function: AnyFunction, collection: Collection) -> 
 def _guessed_size(spec: Spec, inputs: Inputs) -> int:
     size = _SHARE_WITHOUT_BUDGET * len(inputs.collection)
     if spec.partition is not None:
-        size = len(inputs.collection) / spec.partition.blocks
+        size = len(inputs.collection) / spec.partition.count
     elif keys := spec.named_sets:
         size = sum(len(inputs.members(key)) for key in keys) / len(keys)
     return max(1, round(size))

@@ -88,7 +88,7 @@ def _word_counter(job: Job) -> tuple[WordCounts, list[str]]:
     counts, view, seed = job.inputs.words, job.view, job.spec.seed
     if counts is None and job.collection.medium is not None:
         count_words, note = job.collection.medium.word_counter(seed)
-        return count_words, [note]
+        return count_words, [note] if note else []
     if counts is None and not _holds_counts(view):
         from smisum.data.codebook import Codebook
 

@@ -1,6 +1,7 @@
 """The task of the `partition` mode: splitting the collection into blocks."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,12 @@ from smisum.core.arrays import Indices, Randomness
 from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress
 from smisum.functions.base import SetFunction
-from smisum.solvers.partitions import find_partition
+from smisum.kernels.relations import components
+from smisum.solvers.partitions import Blocks, find_partition
 from smisum.solvers.partitions.units import PartitionObjective, Units
-from smisum.spec.schema import Partition
+from smisum.spec.schema import Partition, Together
+from smisum.spec.terms import share
+from smisum.tasks.copies import has_common_equals, relation_of
 from smisum.tasks.job import Job
 from smisum.tasks.results import Metrics, Result
 
@@ -19,7 +23,10 @@ _NOTABLE_UNEVENNESS = 1.25
 
 
 def split_into_blocks(job: Job, settings: Partition, progress: Progress) -> Result:
-    units = _units(job, settings)
+    if settings.together is None:
+        is_plain = settings.objective is None and not has_common_equals(job.collection)
+        settings = settings.replace(together="copies" if is_plain else "none")
+    units = _units(job, settings, progress)
     objective, settled = partition_objective(job, settings.replace(min_size=units.min_size))
     _refuse_zero(objective, len(job.collection))
     found = find_partition(
@@ -29,9 +36,10 @@ def split_into_blocks(job: Job, settings: Partition, progress: Progress) -> Resu
         raise InputError(
             "log_det: with ridge 0, a block has determinant 0. Set function.ridge above 0."
         )
-    sizes, notes = sorted(map(len, found.blocks)), job.notes
-    if units.min_size is None and sizes[-1] > _NOTABLE_UNEVENNESS * sizes[0] + 1:
-        notes.append(f"Keeping rows together left blocks of {sizes[0]:,} to {sizes[-1]:,} rows.")
+    sizes, notes = (
+        sorted(map(len, found.blocks)),
+        [*job.notes, *_unit_notes(settings, units, found)],
+    )
     if settings.min_size is None and objective.kind == "cluster" and sizes[0] == units.min_size:
         notes.append(
             f"A block has the least size allowed, {sizes[0]:,}. For smaller clusters, lower "
@@ -57,39 +65,59 @@ def split_into_blocks(job: Job, settings: Partition, progress: Progress) -> Resu
 
 def partition_objective(job: Job, settings: Partition) -> tuple[PartitionObjective, dict[str, Any]]:
     """The objective, and the spec's keys that building it has filled in."""
+    settings = settings.replace(objective=settings.kind, blocks=settings.count)
     if settings.functions is None:
         function, completed = job.builder.function(job.function)
-        objective = PartitionObjective(settings.objective, [function] * settings.blocks)
+        objective = PartitionObjective(settings.kind, [function] * settings.count)
         return objective, {"function": completed, "partition": settings}
     pairs = (job.builder.at("partition", at).function(x) for at, x in enumerate(job.terms.blocks))
     built, each = zip(*pairs, strict=True)
     # Blocks with equal settings share one function, which makes the value a total correlation.
-    objective = PartitionObjective(settings.objective, [built[each.index(x)] for x in each])
+    objective = PartitionObjective(settings.kind, [built[each.index(x)] for x in each])
     return objective, {"partition": settings.replace(functions=list(each))}
 
 
-def _units(job: Job, settings: Partition) -> Units:
-    size, blocks = len(job.collection), settings.blocks
+def _unit_notes(settings: Partition, units: Units, found: Blocks) -> Iterator[str]:
+    sizes = np.array([*map(len, found.blocks)])
+    if settings.together_column is None and len(groups := units.sizes[units.sizes > 1]):
+        what = "copies" if settings.together == "copies" else "similar items"
+        yield (
+            f"Kept {groups.sum():,} {what} together, in {counted(len(groups), 'group')} of up to "
+            f"{groups.max():,}."
+        )
+    scaled = (sizes + np.array([[1], [-1]])) / units.shares
+    if units.min_size is None and scaled[1].max() > _NOTABLE_UNEVENNESS * scaled[0].min():
+        yield f"Keeping rows together left blocks of {sizes.min():,} to {sizes.max():,} rows."
+
+
+def _units(job: Job, settings: Partition, progress: Progress) -> Units:
+    size, blocks, together = len(job.collection), settings.count, settings.together
 
     def codes(column: str | None, key: str, otherwise: Indices) -> Indices:
         return otherwise if column is None else job.collection.codes(column, f"partition.{key}")[0]
 
     min_size = settings.min_size
-    if min_size is None and settings.objective == "cluster":
+    if min_size is None and settings.kind == "cluster":
         min_size = max(1, size // (2 * blocks))
-    elif min_size is None and settings.objective != "robust" and settings.stratify is None:
+    elif (
+        min_size is None and settings.kind != "robust" and not (settings.stratify or settings.sizes)
+    ):
         min_size = 1
+    unit_of = codes(settings.together_column, "together", np.arange(size))
+    threshold = together.similarity if isinstance(together, Together) else None
+    if together == "copies" or threshold is not None:
+        unit_of = components(relation_of(job.view, threshold), unit_of, progress)
+    if (count := unit_of.max() + 1) < blocks:
+        column = None if threshold else settings.together_column
+        what = counted(count, f"{column} value" if column else "item" if count == size else "group")
+        advice = "Use fewer" if count == size else "Use fewer, or loosen partition.together"
+        raise InputError(f"partition.blocks: {what} cannot fill {blocks:,} blocks. {advice}.")
     units = Units(
-        unit_of=codes(settings.together, "together", np.arange(size)),
+        unit_of=unit_of,
         stratum_of=codes(settings.stratify, "stratify", np.zeros(size, dtype=np.intp)),
-        blocks=blocks,
+        shares=np.array([*map(share, settings.sizes or [1.0] * blocks)]),
         min_size=min_size,
     )
-    if len(units) < blocks:
-        what = counted(
-            len(units), "item" if settings.together is None else f"{settings.together} value"
-        )
-        raise InputError(f"partition.blocks: {what} cannot fill {blocks:,} blocks. Use fewer.")
     if (min_size or 1) * blocks > size:
         raise InputError(
             f"partition.min_size: {blocks:,} blocks of {min_size:,} need more than the {size:,} "

@@ -197,8 +197,7 @@ def with_copies(members: Members, view: View) -> Indices:
     found = [members.inside, members.same_files, *_copies_by_features(members, view)]
     if collection.medium is not None:
         found.append(np.flatnonzero(_are_copies(collection.medium, members, collection)))
-    # A file name is no id: every camera has an IMG_0001.
-    found += [_rows_with_the_same_ids(x, collection) for x in members.outside if x.medium is None]
+    found += [rows_with_the_same_ids(items, collection)[0] for items in members.outside]
     return np.unique(np.concatenate(found))
 
 
@@ -223,18 +222,22 @@ def _are_copies(items: Medium, originals: Members, collection: Collection) -> Ma
     return np.asarray(np.any(found, axis=0))
 
 
-def _rows_with_the_same_ids(items: Collection, collection: Collection) -> Indices:
+def rows_with_the_same_ids(items: Collection, collection: Collection) -> tuple[Indices, Indices]:
+    """The rows that have the id of an outside item, and the positions of those items."""
+    if items.has_made_up_ids:
+        return as_indices(), as_indices()
     ids = [*map(loosely, ids_of_outside(items, collection))]
     position_of = {name: at for at, name in enumerate(ids)}
     own = map(loosely, collection.owners) if ids else ()
     pairs = [(row, position_of[name]) for row, name in enumerate(own) if name in position_of]
     rows, positions = np.array(pairs, np.intp).reshape(-1, 2).T
     if ids not in ([*map(str, range(start, start + len(ids)))] for start in (0, 1)):
-        return as_indices(rows)
+        return rows, positions
     # Ids that count the rows may be a saved index, so the rows must agree in half their cells too.
     own_cells, their_cells = dense(collection.features[rows]), dense(items.features[positions])
     agree = np.isclose(own_cells, their_cells, 1e-2, equal_nan=True)
-    return as_indices(rows[agree.mean(axis=1) >= 0.5])
+    is_same = agree.mean(axis=1) >= 0.5
+    return rows[is_same], positions[is_same]
 
 
 def _lookalikes(

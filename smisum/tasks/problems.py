@@ -9,6 +9,7 @@ import numpy as np
 from smisum.core.arrays import Floats, Indices, Mask, Randomness, as_indices, without
 from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress
+from smisum.data.collection import Collection
 from smisum.functions.base import SetFunction
 from smisum.functions.modes import irrelevance, leak
 from smisum.functions.modular import Modular
@@ -17,7 +18,7 @@ from smisum.solvers.constraints import Constraints, Groups, InfeasibleError, Lim
 from smisum.solvers.problem import Problem
 from smisum.solvers.search import GreedySearch, Pick
 from smisum.solvers.tie_breaks import ByNovelty, ByRelevance, TieBreak
-from smisum.spec.schema import NO_QUALITY, Cost, Grouping, Quality, Spec
+from smisum.spec.schema import AUTO_QUALITY, NO_QUALITY, Cost, Grouping, Quality
 from smisum.spec.terms import share
 from smisum.tasks.job import Job
 from smisum.tasks.objective import Objective
@@ -46,10 +47,10 @@ def unconstrained_problem(job: Job, objective: SetFunction, progress: Progress) 
 def summary_problem(job: Job, objective: Objective, progress: Progress) -> Problem:
     """The problem under the spec's budget, `cost`, `groups`, `per`, `until` and `limits`."""
     spec = job.spec
-    problem = unconstrained_problem(job, objective.total, progress)
+    problem = _usable_first(unconstrained_problem(job, objective.total, progress), job)
     groups = [_groups(grouping, job) for grouping in spec.groups or ()]
     if spec.per is not None and job.budget is not None:
-        groups.append(_quotas(spec.per, job.budget, job))
+        groups.append(_quotas(spec.per, job.budget, problem, job))
     cost = () if spec.cost is None else (_cost(spec.cost, job),)
     constraints = Constraints(budget=job.budget, limits=cost, groups=tuple(groups))
     enumeration = spec.cost.enumerate if spec.cost else 0
@@ -57,19 +58,33 @@ def summary_problem(job: Job, objective: Objective, progress: Progress) -> Probl
     if cost:
         _require_some_item_fits(problem, cost)
     if spec.until is not None:
-        problem = replace(problem, target=_target(share(spec.until), problem, job))
+        problem = replace(problem, target=_target(share(spec.until), problem))
     if spec.limits is not None:
         problem = _with_limits(problem, job, objective)
     _refuse_empty_map(problem)
     return replace(problem, points=job.view.points, bonuses=_bonuses(job))
 
 
-def settled_quality(spec: Spec) -> Quality:
-    """The spec's `quality`, with its default weight filled in."""
-    if spec.quality is None or spec.quality == NO_QUALITY:
-        return NO_QUALITY
+def settled_quality(job: Job) -> Quality:
+    """The spec's `quality`, with its defaults filled in."""
+    if (spec := job.spec).quality is None or spec.quality_column is None:
+        return NO_QUALITY if job.flaws is None else AUTO_QUALITY
     weight = spec.quality.weight
     return spec.quality.replace(weight=_QUALITY_WEIGHT if weight is None else share(weight))
+
+
+def _usable_first(problem: Problem, job: Job) -> Problem:
+    """The problem without a medium's flawed items, or with them last if it may need them."""
+    if (flaws := job.flaws) is None or not flaws.any():
+        return problem
+    candidates, wanted = problem.candidates, (job.budget or 1) - len(problem.required)
+    if job.spec.groups is None:
+        worst = np.sort(flaws[candidates])[: max(wanted, 0)].max(initial=0)
+        candidates = candidates[flaws[candidates] <= worst]
+    deferred = flaws if problem.deferred is None else np.maximum(flaws, problem.deferred)
+    return replace(
+        problem, candidates=candidates, deferred=deferred if deferred[candidates].any() else None
+    )
 
 
 def _tie_break(job: Job, objective: SetFunction) -> TieBreak:
@@ -135,12 +150,12 @@ def _groups(grouping: Grouping, job: Job) -> Groups:
     return groups
 
 
-def _quotas(column: str, budget: int, job: Job) -> Groups:
+def _quotas(column: str, budget: int, problem: Problem, job: Job) -> Groups:
     """The budget in proportion to what each class can give, by largest remainders."""
     class_of, values = job.collection.codes(column, "per")
     available, included = (
         np.bincount(class_of[items], minlength=len(values))
-        for items in (job.pickable, job.inputs.members("include").inside)
+        for items in (problem.pickable, problem.required)
     )
     quotas = _apportion(min(budget, int(available.sum())), available, included)
     return Groups(f"per ({column})", class_of, np.zeros_like(quotas), quotas, is_separable=True)
@@ -157,13 +172,13 @@ def _apportion(total: int, sizes: Indices, floors: Indices) -> Indices:
     return as_indices(whole)
 
 
-def _target(part: float, problem: Problem, job: Job) -> float:
+def _target(part: float, problem: Problem) -> float:
     if not problem.objective.traits.monotone:
         raise InputError(
             "until: this objective can fall as items are added, so the whole collection's value "
             "is no goal. Use a budget."
         )
-    pickable = job.pickable
+    pickable = problem.pickable
     free = replace(problem, candidates=pickable, required=as_indices(), constraints=Constraints())
     single = GreedySearch(free).best(pickable)
     assert single is not None
@@ -192,18 +207,22 @@ def _with_limits(problem: Problem, job: Job, objective: Objective) -> Problem:
 
 def _bonuses(job: Job) -> Floats | None:
     """The quality bonuses: by rank, from 1 for the worst item to 1 + weight for the best."""
-    quality, optimizer = settled_quality(job.spec), job.spec.optimizer
-    if quality == NO_QUALITY:
+    quality, optimizer = settled_quality(job), job.spec.optimizer
+    if job.spec.quality_column is None:
         return None
     if not optimizer.first.takes_bonuses:
         raise InputError(f"quality: {optimizer.name} would ignore it. Remove it, or use auto.")
-    values = job.collection.numbers(quality.column.removeprefix("-"), "quality")
-    values = -values if quality.column.startswith("-") else values
+    values = quality_scores(job.collection, quality.column)
     weight = share(quality.weight or 0)
 
     ordered = np.sort(values)
     ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, side="right")
     return 1 + weight * (ranks - ranks.min()) / (np.ptp(ranks) or 1) if weight else None
+
+
+def quality_scores(collection: Collection, column: str) -> Floats:
+    values = collection.numbers(column.removeprefix("-"), "quality")
+    return -values if column.startswith("-") else values
 
 
 def _least_using(problem: Problem, usage: SetFunction) -> Indices:

@@ -196,6 +196,43 @@ class Matching(_Document, kw_only=True):
         )
 
 
+class Duplicates(_Document, kw_only=True):
+    """The items to keep, and those that repeat them or another collection's."""
+
+    keep: list[int]
+    ids: list[str] | None
+    """Those of the kept items."""
+    groups: list[list[int]]
+    """Each has its kept item first, and at least one more."""
+    matches: list[tuple[int, int]]
+    """A dropped item, and its match in `against`."""
+    notes: list[str]
+    spec: dict[str, Any]
+
+    def __repr__(self) -> str:
+        counts = {"groups": len(self.groups), "matches": len(self.matches) or None}
+        return self._described(self.notes, keep=self.keep, **counts)
+
+    @property
+    def dropped(self) -> list[int]:
+        repeats = (row for group in self.groups for row in group[1:])
+        return sorted([*repeats, *(row for row, _ in self.matches)])
+
+    def reasons(self, rows: Sequence[int]) -> dict[str, list[int | None]]:
+        """For these rows: the item that is kept in each one's place, and any match."""
+        kept = {row: group[0] for group in self.groups for row in group[1:]}
+        columns = {"duplicate_of": kept} | (
+            {"match": dict(self.matches)} if "against" in self.spec else {}
+        )
+        return {name: [*map(known.get, rows)] for name, known in columns.items()}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each item."""
+        rows, kept = range(len(self.keep) + len(self.dropped)), set(self.keep)
+        frame = _frame(index=rows, keep=[row in kept for row in rows], **self.reasons(rows))
+        return frame.astype(dict.fromkeys(frame.columns[2:], "Int64"))
+
+
 class Evaluation(_Document, kw_only=True):
     """The scores of a selection made anywhere."""
 

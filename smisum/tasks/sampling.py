@@ -10,7 +10,7 @@ from smisum.core.tiles import Progress, no_progress
 from smisum.functions.log_det import LogDetSettings
 from smisum.solvers.dpp.factor import Factor, decompose, factorize
 from smisum.solvers.dpp.process import Components, Process
-from smisum.spec.schema import NO_QUALITY, Spec
+from smisum.spec.schema import Spec
 from smisum.tasks.job import Job
 from smisum.tasks.results import Samples
 
@@ -65,7 +65,7 @@ def _settings(spec: Spec) -> LogDetSettings:
     settings = spec.function or LogDetSettings()
     if not isinstance(settings, LogDetSettings):
         raise InputError(f"function: a DPP has no use for {settings.name}. Remove the key.")
-    quality = None if spec.quality == NO_QUALITY else spec.quality
+    quality = spec.quality if spec.quality_column else None
     if quality and settings.quality:
         raise InputError("quality: function.quality is given too. Keep one.")
     if quality and (quality.weight is not None or quality.column.startswith("-")):

@@ -8,6 +8,7 @@ import numpy as np
 from smisum.core.arrays import as_indices, without
 from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress, no_progress
+from smisum.data.medium import BLANK, BLURRED
 from smisum.functions.base import SetFunction
 from smisum.functions.log_det import LogDetSettings
 from smisum.solvers.problem import Guarantee, Problem, Solution
@@ -154,7 +155,7 @@ def summarize(job: Job, progress: Progress) -> Solved:
         guarantee=_guarantee(problem, solution),
         upper_bound=bound,
         given=job.privacy.public_given(),
-        spec=job.recorded_spec(**objective.settled, quality=settled_quality(spec)),
+        spec=job.recorded_spec(**objective.settled, quality=settled_quality(job)),
     )
     return Solved(result, spec.optimizer.is_incremental(problem) and not spec.depends_on_budget)
 
@@ -171,10 +172,17 @@ def _objective_notes(
     job: Job, objective: Objective, problem: Problem, solution: Solution
 ) -> Iterator[str]:
     yield from objective.notes
+    if job.flaws is not None:
+        left = np.bincount(job.flaws[without(job.pickable, solution.picks)], minlength=BLANK + 1)
+        kinds = {"blurred": left[BLURRED], "blank": left[BLANK]}
+        if listed := [counted(n, f"{x} {job.collection.noun}") for x, n in kinds.items() if n]:
+            yield f"Passed over {' and '.join(listed)}. With quality: none, they can be picked."
     if objective.term_is_zero:
         yield f"Only the diversity term counted: {_why_zero(job)}."
     for quotas in filter(lambda groups: groups.is_separable, problem.constraints.groups):
-        if empty := int(np.count_nonzero((quotas.most == 0) & (quotas.count(job.pickable) > 0))):
+        if empty := int(
+            np.count_nonzero((quotas.most == 0) & (quotas.count(problem.pickable) > 0))
+        ):
             yield f"per: {counted(empty, 'value')} of {job.spec.per} got no share of the budget."
     if (own := objective.share_of_term(job, solution.picks)) is not None and own < _LEAST_SAY:
         yield (

@@ -23,7 +23,7 @@ from smisum.data.source import IN_MEMORY, STANDARD_INPUT, Source
 from smisum.spec.item_sets import Items, flat_entries, is_mask
 from smisum.spec.load import load_spec
 from smisum.spec.migration import migrated_spec
-from smisum.tasks.results import Result
+from smisum.tasks.results import Duplicates, Result
 
 # An id such as {3F2504E0-4F89} starts with a brace too.
 _JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
@@ -134,7 +134,7 @@ def read_selection(source: Source) -> Selection:
         if not (_JSON_OBJECT.match(text) or source.name.lower().endswith(".json")):
             return _from_text(text, source.name)
         content = source.parse_json(text)
-    content = content.to_dict() if isinstance(content, Result) else content
+    content = content.to_dict() if isinstance(content, Result | Duplicates) else content
     match content:
         case {"blocks": list(blocks), "spec": dict()} if all(type(b) is list for b in blocks):
             return Selection(source.name, [], spec=migrated_spec(content), blocks=blocks)
@@ -146,6 +146,8 @@ def read_selection(source: Source) -> Selection:
             return Selection(
                 source.name, indices, ids, spec, result=content, given=_given(content, spec)
             )
+        case {"keep": list(indices), "ids": list() | None as ids, "spec": dict(spec)}:
+            return Selection(source.name, indices, ids, {x: spec.get(x) for x in _READING_KEYS})
         case {"indices": [*entries]} | {"ids": [*entries]}:
             return Selection(source.name, entries)
     is_listed = isinstance(content, Iterable) and getattr(content, "ndim", 1) > 0

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from PIL import ImageCms
+from smisum.data.images.feature_files import as_collection, as_feature_file, joined
 
 import smisum
 from smisum import InputError
-from smisum.data.embedded import as_collection, as_feature_file, joined
 from smisum.data.folders import stamp
 from smisum.data.images import Images
 from smisum.data.medium import EmbedOptions

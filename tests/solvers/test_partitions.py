@@ -47,7 +47,7 @@ def test_two_unconstrained_clusters_are_exact(seed):
     )
     assert (result.value, result.guarantee.ratio) == (least, 1)
     # On so few items local search would find it too, but the guarantee rests on this start.
-    units = Units(unit_of=np.arange(9), stratum_of=np.zeros(9, int), blocks=2, min_size=1)
+    units = Units(unit_of=np.arange(9), stratum_of=np.zeros(9, int), shares=np.ones(2), min_size=1)
     side = np.flatnonzero(split_greedily(function_of(**instance.keys), units))
     assert (0 < len(side) < 9, cut(side)) == (True, least)
 

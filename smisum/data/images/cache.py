@@ -18,12 +18,12 @@ from smisum.core.files import cache_folder, keep_in_cache
 from smisum.core.tiles import Progress, run_all, spans, thread_count
 from smisum.data.folders import stamp
 from smisum.data.images.embedders import Embedder
+from smisum.data.images.facts import FACTS, Pictures
 
-THUMBNAIL_SIDE = 32
-_VERSION = 2
+_VERSION = 3
 """Raise it when any file decodes to other pixels than before."""
 _BATCH = 16
-_BYTES_AN_IMAGE = 20_000
+_BYTES_AN_IMAGE = 35_000
 
 
 class CachedImage(NamedTuple):
@@ -31,6 +31,7 @@ class CachedImage(NamedTuple):
 
     features: Singles
     thumbnail: Array
+    facts: Array
     unmanaged: Array | None = None
     """The thumbnail without its colour profile, if that differs."""
 
@@ -53,6 +54,7 @@ class Cache:
             keys=list(entries),
             features=[entry.features for entry in entries.values()],
             thumbnails=[entry.thumbnail for entry in entries.values()],
+            facts=np.array([entry.facts for entry in entries.values()], FACTS),
             profiled=list(unmanaged),
             unmanaged=list(unmanaged.values()),
         )
@@ -62,9 +64,8 @@ class Cache:
         with suppress(Exception), self._path.open("rb") as file, np.load(file) as saved:
             keys = saved["keys"].tolist()
             unmanaged = dict(zip(saved["profiled"].tolist(), saved["unmanaged"], strict=True))
-            entries = map(
-                CachedImage, saved["features"], saved["thumbnails"], map(unmanaged.get, keys)
-            )
+            arrays = (saved[name] for name in ("features", "thumbnails", "facts"))
+            entries = map(CachedImage, *arrays, map(unmanaged.get, keys))
             return dict(zip(keys, entries, strict=True))
         return {}
 
@@ -95,10 +96,7 @@ class EmbeddedFiles(NamedTuple):
 
     names: list[str]
     features: Singles
-    thumbnails: Array
-    """Images × 32 × 32 × RGB bytes, from which copies are found and visual words are made."""
-    unmanaged: Array | None
-    """The same without their colour profiles, if any has one."""
+    pictures: Pictures
     failures: dict[str, str]
     """Why each of the other files could not be read."""
 
@@ -114,10 +112,10 @@ def embed_files(
         keys_by_place[place].append(keys[name])
     caches = {place: Cache(place, signature) for place in keys_by_place}
     known = {key: entry for each in caches.values() for key, entry in each.entries.items()}
-    if len(places) > 1 and root not in caches and not known.keys() >= {*keys.values()}:
-        # Parts of a folder may have been embedded with the whole of it.
-        for whole in {root, *(place.parent for place in caches)} - caches.keys():
-            known |= Cache(whole, signature).entries
+    if missing := {(root / name).parent for name, key in keys.items() if key not in known}:
+        # They may have been embedded with a folder above, or with a subfolder by itself.
+        for folder in {x for each in missing for x in (each, *each.resolve().parents)} - {*caches}:
+            known |= Cache(folder, signature).entries
     entries = {name: known[key] for name, key in keys.items() if key in known}
     failures: dict[str, str] = {}
 
@@ -142,7 +140,8 @@ def embed_files(
     unmanaged = None
     if any(entry.unmanaged is not None for entry in found):
         unmanaged = np.array([x.thumbnail if x.unmanaged is None else x.unmanaged for x in found])
-    return EmbeddedFiles(read, features, thumbnails, unmanaged, dict(sorted(failures.items())))
+    pictures = Pictures(thumbnails, unmanaged, np.array([entry.facts for entry in found], FACTS))
+    return EmbeddedFiles(read, features, pictures, dict(sorted(failures.items())))
 
 
 def _embed(
@@ -158,9 +157,8 @@ def _embed(
             except UnreadableError as error:
                 keep(name, str(error))
         rows = embedder([decoded.image for decoded in images.values()]) if images else ()
-        for name, row in zip(images, rows, strict=True):
-            small = (np.asarray(x.resize((THUMBNAIL_SIDE,) * 2)) for x in images[name] if x)
-            keep(name, CachedImage(row, *small))
+        for (name, decoded), row in zip(images.items(), rows, strict=True):
+            keep(name, CachedImage(row, decoded.thumbnail, decoded.facts, decoded.unmanaged))
 
     with decoding():
         run_all(embed_batch, spans(len(names), min(_BATCH, len(names) // (4 * thread_count()))))

@@ -42,11 +42,12 @@ class Filling(Protocol):
 def spread(
     objective: PartitionObjective,
     units: Units,
+    dealt: Indices,
     filling: Filling,
     randomness: Randomness,
     progress: Progress,
 ) -> Indices:
-    labels, values, placed = units.deal(randomness), np.zeros(units.blocks), 0
+    labels, values, placed = dealt.copy(), np.zeros(units.blocks), 0
     order = _interleaved(units, labels, randomness)
     while placed < len(units):
         count = filling.round_size(min(placed, 2 * (len(units) - placed)))

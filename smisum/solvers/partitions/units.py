@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from smisum.core.arrays import Array, Floats, Indices, Randomness, group_positions
+from smisum.core.arrays import Array, Floats, Indices, Randomness, as_indices
 from smisum.functions.base import SetFunction
 from smisum.functions.mixture import CANCELLATION
 from smisum.functions.quantities import multi_information
@@ -18,6 +18,7 @@ Score: TypeAlias = tuple[float, ...]
 
 _REMEMBERED_SETS = 1 << 14
 _LARGEST_REMEMBERED = 512
+_MOST_MIXED_ROWS, _LONGEST_RUN = 200, 2048
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +27,21 @@ class Units:
 
     unit_of: Indices
     stratum_of: Indices
-    blocks: int
+    shares: Floats
+    """The blocks' sizes are to be in these proportions."""
     min_size: int | None
-    """None asks for blocks that are as even as the units allow, in every stratum too."""
+    """None asks for blocks that are as near their shares as can be, in every stratum too."""
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    @property
+    def blocks(self) -> int:
+        return len(self.shares)
+
+    @property
+    def are_even(self) -> bool:
+        return not np.ptp(self.shares)
 
     @cached_property
     def sizes(self) -> Indices:
@@ -42,16 +52,10 @@ class Units:
         """Each unit's kind: its count of rows in each stratum. Swaps within a kind keep balance."""
         if len(self) == len(self.unit_of):
             return self.stratum_of[np.argsort(self.unit_of)]
-        kinds: dict[bytes, int] = {}
-        contents = (np.sort(self.stratum_of[rows]).tobytes() for rows in self._rows)
-        return np.array([kinds.setdefault(content, len(kinds)) for content in contents])
-
-    @cached_property
-    def _rows(self) -> list[Indices]:
-        return group_positions(self.unit_of)
-
-    def rows_of(self, units: Indices) -> Indices:
-        return np.flatnonzero(np.isin(self.unit_of, units))
+        salts = (2.0**62 * Randomness(0).uniform(self.stratum_of.max() + 1)).astype(np.int64)
+        np.add.at(contents := np.zeros(len(self), np.int64), self.unit_of, salts[self.stratum_of])
+        _, firsts, inverse = np.unique(contents, return_index=True, return_inverse=True)
+        return as_indices(np.argsort(np.argsort(firsts))[inverse])
 
     def totals(self, by_row: Floats) -> Floats:
         return np.asarray(np.bincount(self.unit_of, by_row, len(self)), dtype=np.float64)
@@ -68,30 +72,44 @@ class Units:
         sizes = self.block_sizes(labels)
         if self.min_size is not None:
             return float(np.maximum(self.min_size - sizes, 0).sum())
-        counts = np.bincount(self.stratum_of * self.blocks + labels[self.unit_of])
-        return float(sizes @ sizes + counts @ counts)
+        cells = self.stratum_of * self.blocks + labels[self.unit_of]
+        counts = np.bincount(cells, minlength=(self.stratum_of.max() + 1) * self.blocks)
+        squares = sizes**2 + (counts.reshape(-1, self.blocks) ** 2).sum(axis=0)
+        return float(squares @ (1 / self.shares))
 
     def deal(self, randomness: Randomness) -> Indices:
-        """A random labelling that is as even as a greedy packing makes it."""
+        """A random labelling that is as near to the shares as a greedy packing makes it."""
         order = randomness.sample(np.arange(len(self)), len(self))
-        labels = np.empty(len(self), dtype=np.intp)
-        if len(self) == len(self.unit_of):
+        # Units of a kind are dealt at once. A few are left mixed, so that restarts differ more.
+        if len(self) == len(self.unit_of) or len(self.unit_of) > _MOST_MIXED_ROWS:
             order = order[np.argsort(self.kind_of[order], kind="stable")]
-            labels[order] = np.arange(len(self)) % self.blocks
-            return labels
-        sizes, counts = np.zeros(self.blocks), np.zeros((self.stratum_of.max() + 1, self.blocks))
-        for unit in order[np.argsort(-self.sizes[order], kind="stable")]:
-            strata = self.stratum_of[self._rows[unit]]
-            labels[unit] = block = (sizes * len(strata) + counts[strata].sum(axis=0)).argmin()
-            sizes[block] += len(strata)
-            np.add.at(counts[:, block], strata, 1)
+        order = order[np.argsort(-self.sizes[order], kind="stable")]
+        by_unit, ends = self.stratum_of[np.argsort(self.unit_of)], self.sizes.cumsum()
+        labels, sizes = np.empty(len(self), dtype=np.intp), np.zeros(self.blocks)
+        counts = np.zeros((self.stratum_of.max() + 1, self.blocks))
+        cuts = np.flatnonzero(np.diff(self.kind_of[order])) + 1
+        for run in np.split(
+            order, np.union1d(cuts, np.arange(_LONGEST_RUN, len(self), _LONGEST_RUN)).astype(int)
+        ):
+            size, end = self.sizes[run[0]], ends[run[0]]
+            strata, own = np.unique(by_unit[end - size : end], return_counts=True)
+            # What each next unit in a block adds to the imbalance. The cheapest places are taken.
+            turns = (size**2 + own @ own) * (np.arange(len(run))[:, None] + 0.5)
+            costs = (sizes * size + own @ counts[strata] + turns) / self.shares
+            labels[run] = np.argsort(costs, axis=None, kind="stable")[: len(run)] % self.blocks
+            taken = np.bincount(labels[run], minlength=self.blocks)
+            sizes += size * taken
+            counts[strata] += own[:, None] * taken
+        for empty in np.flatnonzero(sizes == 0):  # Its share rounds to nothing.
+            is_spare = np.bincount(labels)[labels[order]] > 1
+            labels[order[is_spare][-1]] = empty
         while (levelled := self._levelled(labels)) is not None:
             labels = levelled
         return labels
 
     def _levelled(self, labels: Indices) -> Indices | None:
         """The labels after a swap that evens out the largest and smallest block, if one does."""
-        sizes = self.block_sizes(labels)
+        sizes = self.block_sizes(labels) - len(self.unit_of) * self.shares / self.shares.sum()
         large, small = sizes.argmax(), sizes.argmin()
         ours, theirs = (np.flatnonzero(labels == block) for block in (large, small))
         ours, theirs = (
@@ -99,7 +117,7 @@ class Units:
         )
         gap = sizes[large] - sizes[small]
         left = abs(gap - 2 * (self.sizes[ours, None] - self.sizes[theirs]))
-        if left.min() >= gap:
+        if left.min() >= gap - 1e-6:
             return None
         row, column = divmod(int(left.argmin()), len(theirs))
         swapped = labels.copy()

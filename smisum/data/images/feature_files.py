@@ -1,6 +1,5 @@
-"""Collections that smisum embeds itself, and the feature files that stand in for their folders."""
+"""The files of `smisum embed`, which stand in for folders of images."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -9,85 +8,72 @@ from typing import Any
 
 import numpy as np
 
-from smisum.core.arrays import Array, Matrix, as_indices
-from smisum.core.errors import InputError, one
-from smisum.data.collection import Collection, Metadata
-from smisum.data.folders import Files, as_id, relative_path, stamp
-from smisum.data.images import Images
-from smisum.data.medium import Embedded, Medium, Provenance
+from smisum.core.arrays import Array, as_indices
+from smisum.core.errors import InputError, counted
+from smisum.data.collection import Collection
+from smisum.data.folders import Files, relative_path, stamp
+from smisum.data.images import Images, unread_images
+from smisum.data.images.facts import Pictures
+from smisum.data.medium import FEATURE_FILE_MARK, Provenance
 from smisum.data.source import Source
 
-MEDIA: tuple[type[Medium], ...] = (Images,)
-"""A path is of the first medium that holds it."""
-MEDIA_NAMES = " or ".join(f"{medium.noun}s" for medium in MEDIA)
-
 FEATURE_FILE_FORMAT = 1
-FEATURE_FILE_MARK = "smisum_format"
-"""The array that tells a feature file from any other .npz, and holds its format's version."""
 # A network's features vary by less than this share with the batch and the machine.
 _NOISE = 0.01
 
 
-def as_collection(embedded: Embedded, name: str) -> Collection:
-    skipped = embedded.skipped
-    return replace(
-        _named_by_paths(name, embedded.items, embedded.features),
-        provenance=embedded.provenance,
-        skipped=_named_by_paths(name, skipped, np.zeros((len(skipped.files.names), 0))),
-        failures=embedded.failures,
-        notes=embedded.notes,
-    )
-
-
 def with_originals(collection: Collection, folder: Source) -> Collection:
-    """The collection with its ids taken as paths in this folder, whose key names the medium."""
-    medium = next(each for each in MEDIA if each.key == folder.key)
+    """The collection with its ids taken as paths in this folder."""
     if collection.ids is None or not folder.existing_path().is_dir():
-        raise InputError(
-            f"{folder.key}: give a folder, and features whose ids are paths inside it."
-        )
+        raise InputError("images: give a folder, and features whose ids are paths inside it.")
     files = replace(collection.files or Files(None, collection.ids), root=folder.path)
-    saved = {} if collection.medium is None else collection.medium.saved()
-    return replace(collection, medium=medium.restored(files, saved))
+    known = collection.medium.known if isinstance(collection.medium, Images) else None
+    return replace(collection, medium=Images(files, known))
 
 
-def as_feature_file(collection: Collection, destination: Path) -> bytes:
-    medium, provenance, skipped = collection.medium, collection.provenance, collection.skipped
-    assert medium is not None
-    assert medium.files.root is not None
-    assert provenance is not None
-    saved: dict[str, Any] = {
+def require_current(collection: Collection) -> None:
+    """Refuse a stale feature file. It would pass one item off as another, perhaps a private one."""
+    if isinstance(collection.medium, Images) and (replaced := collection.medium.count_replaced()):
+        raise InputError(
+            f"{collection.name}: {counted(replaced, 'file')} in its folder changed since it "
+            "was made. Run `smisum embed` again."
+        )
+
+
+def feature_file_arrays(collection: Collection, destination: Path) -> dict[str, Any] | None:
+    """The arrays of a collection's feature file, if its items are images."""
+    images, provenance, skipped = collection.medium, collection.provenance, collection.skipped
+    if not isinstance(images, Images) or images.files.root is None or provenance is None:
+        return None
+    return {
         "features": collection.features,
-        "ids": medium.files.names,
-        **medium.saved(),
-        "stamps": [*map(stamp, medium.files.paths)],
+        "ids": images.files.names,
+        **{name: x for name, x in images.pictures._asdict().items() if x is not None},
+        "stamps": [*map(stamp, images.files.paths)],
         "skipped": np.array(skipped.files.names if skipped and skipped.files else [], str),
         "signature": provenance.signature,
         "model": provenance.model or "",
-        medium.key: relative_path(medium.files.root.resolve(), destination.resolve().parent),
+        "images": relative_path(images.files.root.resolve(), destination.resolve().parent),
         FEATURE_FILE_MARK: FEATURE_FILE_FORMAT,
     }
-    np.savez(content := io.BytesIO(), **saved)
-    return content.getvalue()
 
 
 def from_feature_file(saved: dict[str, Array], name: str, path: Path | None) -> Collection:
     if saved[FEATURE_FILE_MARK] > FEATURE_FILE_FORMAT:
         raise InputError(f"{name}: a later smisum wrote this file. Upgrade smisum.")
-    medium = next(each for each in MEDIA if each.key in saved)
     beside = Path.cwd() if path is None else path.resolve().parent
-    former_root = (beside / str(saved[medium.key])).resolve()
+    former_root = (beside / str(saved["images"])).resolve()
     root = former_root if path and former_root.is_dir() else None
     files = Files(root, saved["ids"].tolist(), saved["stamps"].tolist(), former_root)
-    items = medium.restored(files, saved)
-    by_item = saved["features"], saved["ids"], saved["stamps"], *items.saved().values()
-    if len({*map(len, by_item)}) > 1:
-        raise InputError(
-            f"{name}: its arrays no longer have one entry {one(medium.noun)}. Embed it again."
-        )
+    pictures = Pictures(saved["thumbnails"], saved.get("unmanaged"), saved.get("facts"))
+    by_item = saved["features"], saved["ids"], saved["stamps"], *pictures
+    if len({len(array) for array in by_item if array is not None}) > 1:
+        raise InputError(f"{name}: its arrays no longer have one entry an image. Embed it again.")
     provenance = Provenance(str(saved["signature"]), str(saved["model"]) or None)
-    skipped = medium.restored(Files(root, saved["skipped"].tolist()), {})
-    return as_collection(Embedded(items, saved["features"], provenance, skipped), name)
+    return replace(
+        Images(files, pictures).collection(name, saved["features"], provenance),
+        skipped=unread_images(name, Files(root, saved["skipped"].tolist())),
+    )
 
 
 def joined(parts: Sequence[Collection], name: str) -> Collection:
@@ -101,7 +87,6 @@ def joined(parts: Sequence[Collection], name: str) -> Collection:
     names, stamps = [*chain(*groups)], [x for own in files for x in own.stamps or ()]
     features = np.concatenate([part.features for part in parts])
     _require_one_item_a_path(names, features, name)
-
     rows = first_reached(root, groups)
     at_hand = root if any(own.root for own in files) else None
     kept = Files(at_hand, [names[row] for row in rows], [stamps[row] for row in rows], root)
@@ -111,22 +96,24 @@ def joined(parts: Sequence[Collection], name: str) -> Collection:
         if part.skipped and part.skipped.files
         for each in part.skipped.files.names
     )
-    medium = type(media[0])
-    skipped = medium.restored(Files(at_hand, sorted({*unread} - {*names})), {})
-    items = medium.joined(kept, media, as_indices(rows))
-    return as_collection(Embedded(items, features[rows], provenance, skipped), name)
+    pictures = Pictures.joined([medium.pictures for medium in media]).at(as_indices(rows))
+    return replace(
+        Images(kept, pictures).collection(name, features[rows], provenance),
+        skipped=unread_images(name, Files(at_hand, sorted({*unread} - {*names}))),
+    )
 
 
-def _embedded_alike(parts: Sequence[Collection]) -> tuple[list[Medium], Provenance]:
+def _embedded_alike(parts: Sequence[Collection]) -> tuple[list[Images], Provenance]:
     """The feature files' items, and the one embedder that made them all."""
     media, embedders = [], dict[str, tuple[str, Provenance]]()
     for part in parts:
-        if part.medium is None or part.provenance is None or part.medium.files.stamps is None:
+        images = part.medium
+        if not isinstance(images, Images) or part.provenance is None or images.files.stamps is None:
             raise InputError(
                 f"{part.name}: `smisum embed` did not write it, so it cannot be joined to files "
                 "that it did. Embed every folder, or give the folders themselves."
             )
-        media.append(part.medium)
+        media.append(images)
         embedders.setdefault(part.provenance.signature, (part.name, part.provenance))
     (first, ours), *others = embedders.values()
     if others:
@@ -148,12 +135,3 @@ def _require_one_item_a_path(names: list[str], features: Array, place: str) -> N
                 "older one, or, if they are of different folders, give each file a folder of its "
                 "own."
             )
-
-
-def _named_by_paths(name: str, items: Medium, features: Matrix) -> Collection:
-    ids = [*map(as_id, items.files.names)]
-    folders = [each.rpartition("/")[0] or "." for each in ids]
-    metadata = {"ids": np.array(ids, dtype=object), "folder": np.array(folders, dtype=object)}
-    return Collection(
-        name=name, features=features, metadata=Metadata(metadata), id_column="ids", medium=items
-    )

@@ -1,0 +1,142 @@
+"""What is kept of a picture beside its features: its size, date, sharpness and finer detail."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from smisum.core.arrays import Array, Indices
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+THUMBNAIL_SIDE, DETAIL_SIDE = 32, 64
+MEASURED_SIDE = 384
+"""A picture is measured in grey, with at most this many pixels on its shorter side."""
+FACTS = np.dtype(
+    [
+        ("taken", "datetime64[s]"),
+        ("camera", "U48"),
+        ("width", np.int32),
+        ("height", np.int32),
+        ("bytes", np.int64),
+        ("quantization", np.float32),  # A JPEG's mean step, or one that other formats are like.
+        ("sharpness", np.float32),  # Zero for a blank picture.
+        ("is_plain", bool),  # Much of it is flat, as in a page, a screenshot or a product shot.
+        ("detail", np.uint8, (DETAIL_SIDE, DETAIL_SIDE)),
+    ]
+)
+
+_REACH, _STRIDE = 16, 3
+# Spreads and distances in levels of 255. A sensor's noise does not reach so many deviations.
+_BLANK_SPREAD, _DARK_SPREAD, _DARK, _FAINTEST_SPOT, _DEVIATIONS = 1.2, 4.0, 20, 18, 7
+_PLAIN_SHARE, _USUAL_QUANTIZATION = 0.15, 25
+
+
+class Pictures(NamedTuple):
+    """What is kept of some pictures, as arrays with a row each."""
+
+    thumbnails: Array
+    """Pictures × 32 × 32 × RGB bytes."""
+    unmanaged: Array | None = None
+    """The same without their colour profiles, if any has one."""
+    facts: Array | None = None
+    """Records of `FACTS`. A feature file may lack them."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pictures"]) -> "Pictures":
+        facts = [part.facts for part in parts if part.facts is not None]
+        has_profiles = any(part.unmanaged is not None for part in parts)
+        return cls(
+            np.concatenate([part.thumbnails for part in parts]),
+            np.concatenate([part.without_profiles for part in parts]) if has_profiles else None,
+            np.concatenate(facts) if len(facts) == len(parts) else None,
+        )
+
+    @property
+    def without_profiles(self) -> Array:
+        return self.thumbnails if self.unmanaged is None else self.unmanaged
+
+    def at(self, rows: Indices) -> "Pictures":
+        return Pictures(self.thumbnails[rows], *(x if x is None else x[rows] for x in self[1:]))
+
+
+def measured(grey: "Image", thumbnail: Array, size: tuple[int, int]) -> Array:
+    """The facts that the pixels give, of a picture whose full size is this."""
+    facts, light = np.zeros((), FACTS), np.asarray(grey)
+    facts["taken"], (facts["width"], facts["height"]) = np.datetime64("NaT", "s"), size
+    facts["quantization"] = _USUAL_QUANTIZATION
+    facts["sharpness"] = 0 if is_blank(light, thumbnail) else sharpness(light)
+    facts["detail"] = detail = np.asarray(grey.resize((DETAIL_SIDE, DETAIL_SIDE)))
+    cells = detail.astype(np.int16)
+    bends = abs(cells[2:, 1:-1] - cells[:-2, 1:-1]) + abs(cells[1:-1, 2:] - cells[1:-1, :-2])
+    facts["is_plain"] = (bends <= 1).mean() >= _PLAIN_SHARE
+    return facts
+
+
+def shorter_sides(facts: Array) -> Array:
+    return np.asarray(np.minimum(facts["width"], facts["height"]))
+
+
+def fact_columns(facts: Array) -> dict[str, Array]:
+    """The facts that are columns of metadata."""
+    is_dated = ~np.isnat(facts["taken"])
+
+    def dates(unit: str, otherwise: str) -> Array:
+        return np.where(
+            is_dated, facts["taken"].astype(f"datetime64[{unit}]").astype(str), otherwise
+        )
+
+    return {
+        "taken": dates("s", ""),
+        "day": dates("D", "undated"),
+        "month": dates("M", "undated"),
+        "camera": np.where(facts["camera"] == "", "unknown", facts["camera"]),
+        "width": facts["width"],
+        "height": facts["height"],
+        "sharpness": facts["sharpness"].astype(float).round(2),
+    }
+
+
+def sharpness(light: Array) -> float:
+    """How many of a grey picture's strongest edges would fit across it, where they are widest.
+
+    An edge's width follows from its slope and its height, so contrast plays no part.
+    """
+    light, reach = light.astype(np.float32), min(_REACH, min(light.shape) // 3)
+    if reach < 2:
+        return 1.0
+    stride = _STRIDE if min(light.shape) > MEASURED_SIDE // 3 else 1
+
+    def steps(down: int, across: int) -> Array:
+        left, right = max(0, -across), max(0, across)
+        ahead = light[down::stride, right : light.shape[1] - left]
+        return np.asarray(
+            ahead - light[: len(light) - down : stride, left : light.shape[1] - right]
+        )
+
+    # The variance that noise gives a step, from the median of the mixed second differences.
+    noise = 1.1 * float(np.median(abs(np.diff(steps(1, 0)[::2])))) ** 2
+
+    def energy(down: int, across: int) -> float:
+        """The mean fourth power of the steps, less what noise adds to it."""
+        squares = steps(down, across) ** 2
+        whole = float(np.vdot(squares, squares)) / squares.size
+        return max(whole - 6 * noise * float(squares.mean()) + 3 * noise**2, whole / 10) + 1e-3
+
+    widths = [
+        (energy(reach * down, reach * across) / reach / energy(down, across)) ** (1 / 3)
+        for down, across in ((0, 1), (1, 0), (1, 1), (1, -1))
+    ]
+    # Nothing is sharper than the pixels.
+    return float(min(light.shape) / np.hypot(max(widths), 1))
+
+
+def is_blank(light: Array, thumbnail: Array) -> bool:
+    """Whether a picture has only one colour and noise. A star or a word is not noise."""
+    spread = thumbnail.reshape(-1, 3).std(axis=0).max()
+    if spread > (_DARK_SPREAD if thumbnail.mean() < _DARK else _BLANK_SPREAD):
+        return False
+    usual = np.median(some := light[::_STRIDE, ::_STRIDE])
+    farthest = max(light.max() - usual, usual - light.min())
+    return bool(farthest <= max(_FAINTEST_SPOT, _DEVIATIONS * 1.25 * abs(some - usual).mean()))
