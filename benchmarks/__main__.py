@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import smisum
-from benchmarks import budgets, dpp, folders, tables, yardsticks
+from benchmarks import budgets, dpp, films, folders, summaries, tables, yardsticks
 from benchmarks.budgets import InPasses, Swaps
 from benchmarks.duplicates import Duplicates
 from benchmarks.races import Race
@@ -62,6 +62,9 @@ ROWS: dict[str, Callable[[], Line]] = {
     "duplicates-text": Duplicates("sentences", 13_083, 0.9),
     "herding-million": tables.herding,
     "shards": tables.shards,
+    "document": summaries.document,
+    "million-texts": summaries.million_texts,
+    "film": films.storyboard,
     "batch": folders.batch,
     "embed": folders.embed,
     "embed-again": folders.embed_again,

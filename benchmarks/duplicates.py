@@ -21,10 +21,14 @@ class Duplicates:
         path = workspace.feature_file(self.kind, self.size)
         ours = time_select({"features": path, "threshold": self.threshold}, "duplicates")
         script = workspace.HERE / "peers/duplicates.py"
-        theirs = time_process([workspace.peer_python("media"), script, "semhash", path, self.threshold])
+        theirs = time_process(
+            [workspace.peer_python("media"), script, "semhash", path, self.threshold]
+        )
         is_exact = json.loads(ours.output)["keep"] == brute_force(np.load(path), self.threshold)
         ratio, passes = theirs.seconds / ours.seconds, ours.seconds / gram_seconds()
-        verdict = f"{ratio:.1f}× faster, {passes:.2f} passes, {'exact' if is_exact else 'not exact'}"
+        verdict = (
+            f"{ratio:.1f}× faster, {passes:.2f} passes, {'exact' if is_exact else 'not exact'}"
+        )
         is_met = is_exact and ratio >= 2 and passes <= 0.3
         return Line(ours, f"SemHash {theirs.seconds:.1f} s", verdict, "2×, 0.3 passes", is_met)
 

@@ -15,7 +15,9 @@ def accuracies(rows, labels, tests):
     for test in tests:
         train = np.setdiff1d(np.arange(len(rows)), test)
         models = KNeighborsClassifier(1, metric="cosine"), RidgeClassifier()
-        scores.append([x.fit(rows[train], labels[train]).score(rows[test], labels[test]) for x in models])
+        scores.append(
+            [x.fit(rows[train], labels[train]).score(rows[test], labels[test]) for x in models]
+        )
     return np.mean(scores, axis=0)
 
 

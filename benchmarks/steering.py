@@ -1,12 +1,10 @@
 """How well private sets, queries and shares steer a summary: `python -m benchmarks.steering`.
 
-Its argument is a folder with the CSV files of Banking77, which adds a column for text.
+If `TEXTS` names a folder with the CSV files of Banking77, there is a column for text.
 """
 
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -110,7 +108,9 @@ def print_table(measure: Callable, data: dict[str, tuple[np.ndarray, np.ndarray]
 if __name__ == "__main__":
     fashion = np.asarray(workspace.fashion("components")), np.asarray(workspace.fashion("labels"))
     sets = {"Fashion-MNIST": fashion}
-    if len(sys.argv) > 1:
-        sets["Banking77"] = workspace.banking(Path(sys.argv[1]))
+    if any(workspace.TEXTS.glob("*train.csv")):
+        table, vectors = workspace.banking()
+        is_common = table["category"].isin(table["category"].value_counts().index[:10])
+        sets["Banking77"] = vectors[is_common], table["category"][is_common].to_numpy()
     for table in privacy, queries, shares:
         print_table(table, sets)

@@ -2,12 +2,9 @@
 
 import json
 import sys
-from types import SimpleNamespace
 
 if __name__ == "__main__":
     if sys.argv[1] == "imagededup":
-        # Its networks play no part, so it is spared the seconds that importing them takes.
-        sys.modules["imagededup.methods.cnn"] = SimpleNamespace(CNN=None)
         from imagededup.methods import PHash
 
         found = PHash(verbose=False).find_duplicates(image_dir=sys.argv[2])

@@ -18,7 +18,7 @@ _NOT_IN_THE_VALUE = {"references", "exclude", "initial"}
 _NOT_IN_ASSIGNMENTS = {
     *_NOT_IN_THE_VALUE,
     *("mode", "function", "diversity", "query", "given", "sets"),
-    *("limits", "until", "cost", "groups", "quality", "optimizer"),
+    *("limits", "until", "cost", "words", "groups", "quality", "optimizer"),
 }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from smisum.core.device import DeviceName
 from smisum.core.errors import InputError
-from smisum.data.columns import Kind
+from smisum.data.columns import Kind, Unit
 from smisum.spec.item_sets import Lookalikes
 from smisum.spec.keys import Mode
 from smisum.spec.load import Override, RawSpec, SpecLike, read_spec
@@ -54,6 +54,8 @@ class SpecKeys(TypedDict, total=False):
     text: str | None
     ignore: str | Sequence[str] | None
     encoding: str | None
+    unit: Unit | str | None
+    fps: Number | None
     scale: Scale | str | None
     similarity: str | Keys | None
     function: str | Keys | Callable[[Any], Any] | None
@@ -62,6 +64,7 @@ class SpecKeys(TypedDict, total=False):
     """A number of items, or a share: "5%", or a float below 1."""
     k: Number | str | None
     """Short for `budget`."""
+    words: Whole | None
     until: Number | str | None
     per: str | None
     cost: Keys | None

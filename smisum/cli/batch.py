@@ -23,6 +23,7 @@ def batch(
         Path, options.folder_option("For NAME.json each, index.html and summary.csv.")
     ],
     budget: options.Budget = None,
+    words: options.Words = None,
     partition: options.Partition = None,
     order: options.Order = None,
     config: options.Config = None,
@@ -58,6 +59,8 @@ def batch(
     text: options.Text = None,
     ignore: options.Ignore = None,
     encoding: options.Encoding = None,
+    unit: options.Unit = None,
+    fps: options.Fps = None,
     mode: options.Mode = None,
     diversity: options.Diversity = None,
     item_weight: options.ItemWeight = None,

@@ -23,6 +23,7 @@ def compare(
     output: Annotated[Path | None, options.folder_option("For results.csv and the plots.")] = None,
     output_format: options.TableOrJson = None,
     budget: options.Budget = None,
+    words: options.Words = None,
     metadata: options.Metadata = None,
     references: options.References = None,
     settings: options.Settings = None,
@@ -37,6 +38,8 @@ def compare(
     text: options.Text = None,
     ignore: options.Ignore = None,
     encoding: options.Encoding = None,
+    unit: options.Unit = None,
+    fps: options.Fps = None,
     seed: options.Seed = None,
 ) -> None:
     """Rank a spec's runs and grid side by side, against random summaries."""

@@ -43,6 +43,8 @@ def duplicates(
     text: options.Text = None,
     ignore: options.Ignore = None,
     encoding: options.Encoding = None,
+    unit: options.Unit = None,
+    fps: options.Fps = None,
 ) -> None:
     """Group copies or near-duplicates, and keep the best of each. No file is changed."""
     from smisum.reports import formats
@@ -52,7 +54,7 @@ def duplicates(
     from smisum.tasks.job import open_job
 
     asked = output_format or (options.Format.IDS if print0 else None)
-    destination = Destination(asked, output, options.SUFFIXES, piped="ids")
+    destination = Destination(asked, output, options.SUFFIXES, piped="list")
     spec = duplicates_spec(options.checked_spec(context.params, destination))
     if output is not None and spec.features is not None:
         formats.check_is_no_shard(output, spec.features)

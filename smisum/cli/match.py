@@ -40,6 +40,8 @@ def match(
     text: options.Text = None,
     ignore: options.Ignore = None,
     encoding: options.Encoding = None,
+    unit: options.Unit = None,
+    fps: options.Fps = None,
     optimizer: options.Optimizer = None,
     seed: options.Seed = None,
 ) -> None:

@@ -43,6 +43,8 @@ def measure(
     text: options.Text = None,
     ignore: options.Ignore = None,
     encoding: options.Encoding = None,
+    unit: options.Unit = None,
+    fps: options.Fps = None,
 ) -> None:
     """Compute information measures of named sets of items."""
     from smisum.tasks.measuring import Measures, looks_like_expression, parse_expression

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from smisum.spec.schema import Spec
 
 _METHOD = "Method"
-_SETS = "Sets of items: a feature FILE, COLUMN=A,B (or id=, index=, tags=, selection=), or YAML"
+_SETS = "Sets: a FILE, COLUMN=A,B (or id=, index=, tags=, text=, selection=) or YAML"
 
 _TOPICS = {
     "function": "functions",
@@ -28,7 +28,7 @@ _TOPICS = {
     "similarity": "similarities",
 }
 _CONSTRAINTS = "Constraints"
-_TABLES = "Tables"
+_TABLES = "Tables, text and video"
 
 _SELECTORS = {"id": "ids", "ids": "ids", "index": "indices", "indices": "indices", "tags": "tags"}
 _SET_FLAGS = ("query", "private", "given", "include", "exclude", "initial")
@@ -63,7 +63,7 @@ Features = Annotated[
     _Values,
     typer.Argument(
         metavar="FEATURES...",
-        help="A table, an array or a folder of images; several, as shards; - for standard input.",
+        help="A table, an array, text, a video or a folder; several, as shards; - for standard input.",
         show_default=False,
     ),
 ]
@@ -82,12 +82,22 @@ Kind = Annotated[_Values, _key("kind", "NAME", _TABLES, "embeddings, records or 
 Text = Annotated[_Values, _key("text", "COLUMN", _TABLES, "Compare the rows by this text.")]
 Ignore = Annotated[_Values, _key("ignore", "COLUMN", _TABLES, "Not a feature. May be repeated.")]
 Encoding = Annotated[_Values, _key("encoding", "NAME", _TABLES, "Of text files; utf-8 by default.")]
-References = Annotated[_Values, _key("references", "FILE", None, "JSON summaries, for VROUGE.")]
+Unit = Annotated[
+    _Values, _key("unit", "NAME", _TABLES, "Cut text by sentence, line, paragraph or file.")
+]
+Fps = Annotated[
+    _Values, _key("fps", "N", _TABLES, "Frames of a video to read a second; 2 by default.")
+]
+Words = Annotated[_Values, _key("words", "N", None, "For text: a budget in words.")]
+References = Annotated[
+    _Values, _key("references", "FILE", None, "JSON summaries, for VROUGE and ROUGE.")
+]
 Images = Annotated[
     _Values, _key("images", "DIR", None, "The pictures, if the ids are paths in it.")
 ]
 Model = Annotated[
-    _Values, _key("model", "NAME", _METHOD, "Embed images with this network, such as a hub's name.")
+    _Values,
+    _key("model", "NAME", _METHOD, "Embed pictures or text with this, such as a hub's name."),
 ]
 Function = Annotated[
     _Values, _key("function", "NAME", _METHOD, "facility_location, log_det, ...: see smisum list.")
@@ -158,7 +168,8 @@ SUFFIXES = {
     ".jsonl": ("jsonl", "rows", "json"),
     ".npy": ("npy",),
     ".npz": ("npz",),
-    ".txt": ("ids", "indices", "rows", "table", "csv", "json", "jsonl"),
+    ".md": ("text",),
+    ".txt": ("list", "ids", "indices", "text", "rows", "table", "csv", "json", "jsonl"),
 }
 
 
@@ -166,6 +177,7 @@ class Format(StrEnum):
     TABLE = "table"
     IDS = "ids"
     INDICES = "indices"
+    TEXT = "text"
     JSON = "json"
     CSV = "csv"
     ROWS = "rows"
@@ -306,6 +318,6 @@ def _item_set(text: str, flag: str) -> Any:
         # Even `null` is a path here, so that a script's slip cannot drop a private set.
         return Path(text) if text not in ("", "-") else text
     column, values = condition[1], [value.strip() for value in condition[2].split(",")]
-    if column == "selection":
-        return {"selection": condition[2]}
+    if column in ("selection", "text"):
+        return {column: condition[2]}
     return {_SELECTORS[column]: values} if column in _SELECTORS else {"where": {column: values}}

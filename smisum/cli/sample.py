@@ -40,6 +40,8 @@ def sample(
     text: options.Text = None,
     ignore: options.Ignore = None,
     encoding: options.Encoding = None,
+    unit: options.Unit = None,
+    fps: options.Fps = None,
     seed: options.Seed = None,
 ) -> None:
     """Draw random, varied sets from a determinantal point process; with -k, of that size."""

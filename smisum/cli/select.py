@@ -26,6 +26,7 @@ def select(
     context: typer.Context,
     features: options.Features = None,
     budget: options.Budget = None,
+    words: options.Words = None,
     partition: options.Partition = None,
     order: options.Order = None,
     config: options.Config = None,
@@ -64,6 +65,8 @@ def select(
     text: options.Text = None,
     ignore: options.Ignore = None,
     encoding: options.Encoding = None,
+    unit: options.Unit = None,
+    fps: options.Fps = None,
     mode: options.Mode = None,
     diversity: options.Diversity = None,
     item_weight: options.ItemWeight = None,
@@ -80,7 +83,7 @@ def select(
     from smisum.tasks.selecting import require_runnable, run_selection
 
     asked = output_format or (options.Format.IDS if print0 else None)
-    destination = Destination(asked, output, options.SUFFIXES, piped="ids", beside=assignments)
+    destination = Destination(asked, output, options.SUFFIXES, piped="list", beside=assignments)
     raw = read_spec(options.spec_file(config))
     spec = options.checked_spec(context.params, destination, raw=raw)
     require_runnable(spec)

@@ -2,6 +2,7 @@
 
 import codecs
 import filecmp
+import io
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from smisum.core.errors import InputError
 
@@ -151,6 +152,30 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return Path(os.environ.get("SMISUM_CACHE") or user_cache_path("smisum"))
+
+
+def cache_file(place: str | Path, signature: str) -> Path:
+    """The file for what one embedder made of a place. It hides the name, which may be private."""
+    from hashlib import sha256
+
+    name = sha256(os.fsencode(os.path.realpath(place))).hexdigest()[:32]
+    return cache_folder() / f"{name}-{signature}.npz"
+
+
+def cached_arrays(path: Path) -> dict[str, Any]:
+    """The arrays in a file of the cache; none if it is missing or damaged."""
+    import numpy as np
+
+    with suppress(Exception), path.open("rb") as file, np.load(file) as saved:
+        return dict(saved)
+    return {}
+
+
+def keep_arrays(path: Path, **arrays: Any) -> None:
+    import numpy as np
+
+    np.savez(content := io.BytesIO(), **arrays)
+    keep_in_cache(path, content.getvalue())
 
 
 def keep_in_cache(path: Path, content: bytes) -> None:

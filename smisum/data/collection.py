@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from smisum.data.source import Source, stamp_of
 
 if TYPE_CHECKING:
     from smisum.data.tables import Lines, Table
+    from smisum.data.text.passages import Passages
 
 
 class Encoder(Protocol):
@@ -147,6 +148,10 @@ class Collection:
     @property
     def files(self) -> Files | None:
         return None if self.medium is None else self.medium.files
+
+    @property
+    def passages(self) -> "Passages | None":
+        return cast("Passages", self.medium) if self.kind == "text" else None
 
     @property
     def has_made_up_ids(self) -> bool:

@@ -25,6 +25,7 @@ _WRITTEN_LIST = re.compile(rf"\[(?:(?:{_QUOTED})[,\s]*)*\]")
 
 
 Kind: TypeAlias = Literal["embeddings", "records", "text"]
+Unit: TypeAlias = Literal["sentence", "line", "paragraph", "file"]
 
 
 class Columns(Settings, frozen=True):
@@ -58,6 +59,13 @@ class Roles:
     matrix: str | None = None
     """If the columns are the items again: the similarity, `precomputed` or `distances`."""
     encoding: str | None = None
+    unit: Unit | None = None
+    """What text is to be cut into."""
+    usual_unit: Unit = "sentence"
+    """What prose is cut into otherwise."""
+    wants_text: bool = False
+    """Then a folder's documents are read, and not its images."""
+    is_query: bool = False
     is_streamed: bool = False
     """Whether the features of shards are to stay in their files."""
 

@@ -12,18 +12,21 @@ from pyarrow import compute as pc
 from smisum.core.arrays import Matrix
 from smisum.core.errors import listing
 from smisum.core.tiles import run_all
-from smisum.data.arrow import Column, are_distinct, is_number, is_text
+from smisum.data.arrow import Column, are_distinct, as_strings, is_number, is_text
 from smisum.data.cells import Categories, Dates, Numbers, Place
 from smisum.data.collection import Collection, Metadata
 from smisum.data.columns import Roles, find_column, require_column
 from smisum.data.inference import FeatureColumns, infer_features
+from smisum.data.medium import EmbedOptions
 from smisum.data.source import require_memory_to_read
 from smisum.data.table_metadata import TableCells
 from smisum.data.tables import Table
 from smisum.data.vectors import read_vectors
 
 if TYPE_CHECKING:
-    from smisum.data.words import Vocabulary
+    from smisum.data.text.passages import Passages
+    from smisum.data.text.sentence_models import SentenceModel
+    from smisum.data.text.words import Vocabulary
 
 _ROW_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?$"
 _READERS: dict[str, type[Numbers | Dates | Categories]] = {
@@ -39,11 +42,16 @@ _BYTES_A_ROW = 64
 class TableEncoder:
     """Makes a table's features. It encodes each later table as it did the first."""
 
-    def __init__(self, features: FeatureColumns) -> None:
+    def __init__(self, features: FeatureColumns, options: EmbedOptions = EmbedOptions()) -> None:
         self.kind, self.columns = features
         self._readers = {x: _READERS[y]() for x, y in self.columns.items() if y in _READERS}
         self._are_numbers = {*self.columns.values()} <= {"number", "vector", "text"}
         self._vocabulary: Vocabulary | None = None
+        self._model: SentenceModel | None = None
+        if self.kind == "text" and options.model is not None:
+            from smisum.data.text import sentence_models
+
+            self._model = sentence_models.SentenceModel(options.model, options.progress)
 
     @property
     def is_one_column(self) -> bool:
@@ -52,7 +60,12 @@ class TableEncoder:
 
     def collection(self, table: Table, roles: Roles, columns: Sequence[str]) -> Collection:
         """The table's items. `columns` are its names for the feature columns."""
-        matrix = self._matrix(table, columns)
+        passages = _passages(table, columns[0]) if self.kind == "text" else None
+        matrix = (
+            self._matrix(table, columns)
+            if passages is None
+            else self._of_texts(passages, table.name, roles)
+        )
         used = set(columns) if self.kind == "embeddings" else set()
         used |= {x for x in columns if is_number(table.type_of(x))} - table.categorical
         others = [column for column in table.names if column not in used]
@@ -73,12 +86,12 @@ class TableEncoder:
             id_column=first if has_names and _holds_names(table.column(first)) else None,
             lines=table.lines,
             tables=(table.take,),
+            medium=passages,
+            provenance=self._model.provenance if self._model else None,
             notes=table.notes,
         )
 
     def _matrix(self, table: Table, columns: Sequence[str]) -> Matrix:
-        if self.kind == "text":
-            return self._words(table.column(columns[0]))
         if self.kind == "embeddings" and (streamed := self._streamed(table, columns)) is not None:
             return streamed
         if self.is_one_column:
@@ -109,13 +122,16 @@ class TableEncoder:
         readers = [partial(_features_in, opener, features) for _, opener in table.shards]
         return Streamed(readers, [len(x) for x, _ in table.shards], readers[0]())
 
-    def _words(self, texts: Column) -> Matrix:
-        from smisum.data.words import Vocabulary
+    def _of_texts(self, passages: "Passages", name: str, roles: Roles) -> Matrix:
+        from smisum.data.text.words import Vocabulary
 
+        if self._model is not None:
+            texts = passages.listed(range(len(passages)))
+            return self._model.features(texts, name, is_query=roles.is_query)
         if self._vocabulary is not None:
-            return self._vocabulary.features(texts)
-        self._vocabulary, features = Vocabulary.learn(texts)
-        return features
+            return self._vocabulary.tf_idf(self._vocabulary.counts(passages.texts))
+        self._vocabulary = Vocabulary(passages.texts)
+        return self._vocabulary.tf_idf(self._vocabulary.own_counts)
 
 
 def _features_in(open_table: Callable[[], Table], features: FeatureColumns) -> Matrix:
@@ -124,11 +140,26 @@ def _features_in(open_table: Callable[[], Table], features: FeatureColumns) -> M
     return matrix
 
 
-def from_table(table: Table, roles: Roles) -> Collection:
+def _passages(table: Table, column: str) -> "Passages":
+    from smisum.data.text.passages import Passages
+
+    texts = as_strings(table.column(column)).cast(pa.large_string())
+    texts = texts if isinstance(texts, pa.ChunkedArray) else pa.chunked_array([texts])
+    return replace(table.passages or Passages(texts), texts=texts)
+
+
+def from_table(table: Table, roles: Roles, options: EmbedOptions) -> Collection:
     ignored = [x for column in roles.columns.ignore or () for x in _ignored(column, table)]
     roles = replace(roles, columns=roles.columns.replace(ignore=ignored))
     require_memory_to_read(table.name, _BYTES_A_ROW * len(table))
-    encoder = TableEncoder(infer_features(table, roles))
+    features = (
+        FeatureColumns("text", {"text": "text"}) if table.passages else infer_features(table, roles)
+    )
+    if features.kind == "text" and roles.unit is not None and table.passages is None:
+        from smisum.data.text.prose import split_rows
+
+        table = split_rows(table, next(iter(features.columns)), roles)
+    encoder = TableEncoder(features, options)
     return encoder.collection(table, roles, [*encoder.columns])
 
 

@@ -14,8 +14,10 @@ from smisum.core.errors import InputError
 from smisum.data.array_files import from_array
 from smisum.data.collection import Collection
 from smisum.data.columns import Roles
+from smisum.data.folders import list_files
 from smisum.data.images import may_hold_images
 from smisum.data.source import Content, Source, require_memory_to_read
+from smisum.data.text.detection import MARKDOWN, PROSE, is_prose
 
 if TYPE_CHECKING:
     from smisum.data.tables import Table
@@ -60,10 +62,11 @@ _FORMATS = (
         (".jsonl", ".ndjson", ".json"),
         is_text=True,
     ),
+    _PROSE := Format("text.prose:read_document", None, (*MARKDOWN, ".text"), is_text=True),
     Format("text_tables:read_table", rb"", (".csv", ".tsv", ".txt"), is_text=True),
 )
 """The first that fits a file reads it."""
-SUFFIXES = frozenset(suffix for kind in _FORMATS for suffix in kind.suffixes)
+SUFFIXES = frozenset(x for kind in _FORMATS if kind is not _PROSE for x in kind.suffixes)
 ARRAY_SUFFIXES = {x for kind in _FORMATS if "array_files" in kind.reader for x in kind.suffixes}
 # Of pandas, Hugging Face's datasets, Polars and Arrow.
 _MARKS_OF_TABLES = (
@@ -74,6 +77,13 @@ _MARKS_OF_TABLES = (
     "__arrow_c_array__",
 )
 
+_VIDEO_SUFFIXES = (
+    ".mp4 .m4v .mov .mkv .webm .avi .wmv .flv .mpg .mpeg .ts .mts .m2ts .3gp .ogv .mxf .h264 .y4m "
+    # These are no videos, as their reader will say.
+    ".mp3 .m4a .wav .flac .ogg .m3u .m3u8 .mpd .ffconcat"
+)
+_JUDGED_FILES = 9
+_AS_TEXT = "Save its text as .txt or .md"
 _AS_TABLE, _AS_ARRAY, _UNPACK = "Save it as Parquet or CSV", "Save it as .npy", "Unpack it first"
 _AS_TENSOR = "It is unsafe to load, so save it as .safetensors or .npy, or pass it from Python"
 _UNREAD: tuple[tuple[str, bytes | None, str, str], ...] = (
@@ -97,8 +107,8 @@ _UNREAD: tuple[tuple[str, bytes | None, str, str], ...] = (
     ("an SPSS file", rb"\$FL[23]", ".sav", _AS_TABLE),
     ("a SAS file", None, ".sas7bdat .xpt", _AS_TABLE),
     ("a Numbers document", None, ".numbers", _AS_TABLE),
-    ("a PDF document", rb"%PDF-", "", _AS_TABLE),
-    ("a Word or PowerPoint document", None, ".doc .docx .pptx", _AS_TABLE),
+    ("a PDF document", rb"%PDF-", "", _AS_TEXT),
+    ("a Word or PowerPoint document", None, ".doc .docx .pptx", _AS_TEXT),
     ("an HTML or XML document", rb"(?i)\s*<(\?xml|!doctype|html)", "", _AS_TABLE),
     ("a Git LFS pointer", rb"version https://git-lfs", "", "Fetch the file with `git lfs pull`"),
     ("compressed with Zstandard", rb"\x28\xb5\x2f\xfd", "", _UNPACK),
@@ -110,9 +120,32 @@ _UNREAD: tuple[tuple[str, bytes | None, str, str], ...] = (
 
 def medium_of(source: Source) -> str | None:
     """The reader of the medium that a source's paths are of, unless they are read as files."""
-    if any(may_hold_images(path) and not _holds_shards(path) for path in source.paths):
+    if any(map(is_video, source.paths)):
+        return "video:read_video"
+    if any(may_hold_images(path) and not _holds_other_items(path) for path in source.paths):
         return "images:read_images"
     return None
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in _VIDEO_SUFFIXES.split() and not os.path.isdir(path)  # noqa: PTH112  (never raises)
+
+
+def documents_in(source: Source, roles: Roles = Roles()) -> list[Path]:
+    """The files of prose among several, or in folders. None are, if feature files are meant."""
+    if source.is_one_file or not roles.has_features:
+        return []
+    files = [x / name for x in source.paths for name in (list_files(x) if x.is_dir() else [""])]
+    documents = [path for path in files if format_suffix(path.name) in PROSE]
+    if roles.wants_text:
+        return documents
+    others = SUFFIXES - {".txt", ".json"} if documents and documents[1:] else SUFFIXES - {".txt"}
+    if any(format_suffix(path.name) in others for path in files):
+        return []
+    plain = [path for path in documents if format_suffix(path.name) == ".txt"][:_JUDGED_FILES]
+    contents = (Content.of(Source(source.key, path)).decoded(roles.encoding) for path in plain)
+    verdicts = [_holds_prose(content, roles) for content in contents if content.size]
+    return documents if 2 * sum(verdicts) > len(verdicts) or not verdicts else []
 
 
 def read_file(source: Source, roles: Roles) -> "Table | Collection":
@@ -121,6 +154,8 @@ def read_file(source: Source, roles: Roles) -> "Table | Collection":
         require_memory_to_read(source.name, 3 * content.size)
     if kind.is_text:
         content = content.decoded(roles.encoding)
+    if kind is _FORMATS[-1] and _holds_prose(content, roles):
+        kind = _PROSE
     items = resolve_name(f"{__package__}.{kind.reader}")(content, source.name, roles)
     if isinstance(items, dict):
         from smisum.data.frames import from_columns
@@ -156,13 +191,24 @@ def format_suffix(name: str) -> str:
     return found[1] if found else ""
 
 
-def _holds_shards(path: Path) -> bool:
-    """Whether it is a folder with a feature file, and without any image."""
+def _holds_prose(content: Content, roles: Roles) -> bool:
+    """Whether a file that could be a text table is prose instead."""
+    path, columns = content.source.path, roles.columns
+    if not roles.has_features or format_suffix(str(path or "")) in (".csv", ".tsv"):
+        return False
+    if roles.unit is not None and (path is not None or columns.text is None):
+        return True
+    is_named = columns.text or columns.features or columns.header is not None or roles.matrix
+    return not is_named and columns.kind in (None, "text") and is_prose(content)
+
+
+def _holds_other_items(path: Path) -> bool:
+    """Whether it is a folder with a feature file or a document, and without any image."""
     found = False
     for folder, _, names in os.walk(path):
         if any(may_hold_images(Path(folder, name)) for name in names):
             return False
-        found = found or not SUFFIXES.isdisjoint(map(format_suffix, names))
+        found = found or not SUFFIXES.union(PROSE).isdisjoint(map(format_suffix, names))
     return found
 
 

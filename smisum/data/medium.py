@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -63,6 +63,8 @@ class Medium(ABC):
 
     noun: ClassVar[str]
     """What a message calls one item."""
+    weight_column: ClassVar[str | None] = None
+    """The default `item_weight`."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -85,7 +87,13 @@ class Medium(ABC):
         return None
 
     @property
+    def defaults(self) -> dict[str, Any]:
+        """The values that a spec's keys have for these items, unless it sets them."""
+        return {}
+
+    @property
     def makes_ids(self) -> bool:
+        """Whether smisum named the items, after their files or their places in them."""
         return True
 
     @property

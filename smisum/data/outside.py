@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
 from smisum.data.columns import Columns, Roles, Tags, as_text, find_column
-from smisum.data.file_formats import medium_of
+from smisum.data.file_formats import documents_in, medium_of
 from smisum.data.medium import EmbedOptions
 from smisum.data.reading import finished, read_collection, read_items
 from smisum.data.source import Source
@@ -25,7 +25,9 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
     """
     if source.path is not None and source.path.suffix.lower() == ".json":
         raise _not_features(source)
-    if medium_of(source):
+    if medium_of(source) and not (
+        collection.passages and documents_in(source, Roles(wants_text=True))
+    ):
         return _embedded_alike(source, collection)
     if collection.features_are_tags:
         columns = Columns(features=[], tags=collection.tags_column)
@@ -36,9 +38,12 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
     # What is text in the collection is read as it was typed here too.
     is_mixed = collection.categories is not None
     reserved = tuple(collection.metadata) if collection.has_header or is_mixed else ()
-    columns = Columns(header=roles.columns.header, kind="embeddings")
-    found = read_items(source, roles := Roles(columns, reserved, encoding=roles.encoding))
-    if collection.kind == "text" and not isinstance(found, Collection) and len(found.names) == 1:
+    is_text = collection.passages is not None
+    columns = Columns(header=roles.columns.header, kind=None if is_text else "embeddings")
+    roles = Roles(columns, reserved, encoding=roles.encoding, is_query=source.key == "query")
+    if (passages := collection.passages) is not None:
+        roles = replace(roles, usual_unit=passages.unit or "line", wants_text=True)
+    if not isinstance(found := read_items(source, roles), Collection) and is_text:
         found = _texts(found, collection, source, roles)
     if not isinstance(found, Collection) and (names := _same_columns(found, collection)):
         assert collection.encoder is not None
@@ -47,11 +52,30 @@ def read_outside(source: Source, collection: Collection, roles: Roles) -> Collec
             roles = replace(roles, columns=columns.replace(ignore=["id"]))
         # Gaps are allowed where the collection has them.
         return finished(replace(items, categories=collection.categories), source, roles)
-    if not (is_mixed or collection.kind == "text"):
+    if not (is_mixed or (is_text and collection.provenance is None)):
         items = finished(found, source, roles)
         if not all(map(_has_named_features, (items, collection))):
             return _of_same_width(items, collection, source)
     raise _lacks_columns(found, collection, source.key)
+
+
+def read_outside_texts(
+    texts: list[str], key: str, collection: Collection, roles: Roles
+) -> Collection:
+    """Texts as outside items: of a collection of text, or of pictures under a model of both."""
+    source = Source(key, data=texts)
+    if collection.passages is not None:
+        return read_outside(source, collection, roles)
+    if collection.provenance is None:
+        raise InputError(
+            f"{key}.text: {collection.name} holds no text or pictures. For a column called text, "
+            "write {where: {text: ...}}."
+        )
+    from smisum.data.images.embedders import NEEDS_TEXT_MODEL, network
+
+    if (model := collection.provenance.model) is None:
+        raise InputError(f"{key}.text: the built-in descriptor knows no text. {NEEDS_TEXT_MODEL}")
+    return Collection(name=f"{key}.text", features=network(model).of_texts(texts), source=source)
 
 
 def ids_of_outside(items: Collection, collection: Collection) -> list[str]:
@@ -67,18 +91,35 @@ def tagged_item(tags: list[str], collection: Collection) -> Collection:
 
 
 def _texts(table: "Table", collection: Collection, source: Source, roles: Roles) -> "Table":
-    """A table of one column as texts. Its first line is one too, unless it is plainly a name."""
+    """A table of outside texts, cut up as the collection's were."""
+    if len(table.names) == 1:
+        table = _with_first_line(table, collection, source, roles)
+    names, unit = _same_columns(table, collection), collection.passages and collection.passages.unit
+    if names is None:
+        return table
+    cells = table.sample(names[0], _JUDGED_LINES).to_pylist()
+    if source.data is None and all(
+        isinstance(x, int) or collection.row_of(str(x)) is not None for x in cells[-3:]
+    ):
+        raise _not_features(source)
+    # A query is one item however long it is.
+    if not unit or unit == "file" or table.passages or (roles.is_query and source.data is not None):
+        return table
+    from smisum.data.text.prose import split_rows
+
+    return split_rows(table, names[0], replace(roles, unit=unit))
+
+
+def _with_first_line(
+    table: "Table", collection: Collection, source: Source, roles: Roles
+) -> "Table":
+    """A table of one column, whose first line is a text too unless it is plainly a name."""
     is_odd = (
         table.lines and table.lines.header and not find_column(table.names[0], collection.metadata)
     )
     # A private text must not be lost, and a name among them does no harm.
     if is_odd and (source.key.startswith("private") or " " in table.names[0]):
-        table = cast("Table", read_items(source, replace(roles, columns=Columns(header=False))))
-    cells = table.sample(table.names[0], _JUDGED_LINES).to_pylist()
-    if table.lines and all(
-        isinstance(x, int) or collection.row_of(str(x)) is not None for x in cells[-3:]
-    ):
-        raise _not_features(source)
+        return cast("Table", read_items(source, replace(roles, columns=Columns(header=False))))
     return table
 
 
@@ -110,6 +151,8 @@ def _of_same_width(items: Collection, collection: Collection, source: Source) ->
 
 
 def _embedded_alike(source: Source, collection: Collection) -> Collection:
+    if collection.passages is not None:
+        raise InputError(f"{source.key}: {source.name} holds pictures, and not text. Give text.")
     if collection.provenance is None:
         raise InputError(
             f"{source.key}: {source.name} holds pictures, and what made the features in "
@@ -142,8 +185,8 @@ def _same_columns(table: "Table", collection: Collection) -> list[str] | None:
     """A table's names for the collection's feature columns, if it has them all."""
     if (needed := collection.feature_columns) is None:
         return None
-    if collection.kind == "text" and len(table.names) == 1:
-        return table.names
+    if collection.kind == "text" and (table.passages or len(table.names) == 1):
+        return [table.passages.column] if table.passages else table.names
     if collection.feature_names is None and collection.kind != "text":  # Vectors go by their width.
         return None
     # Positions count only if both have the same.

@@ -15,6 +15,7 @@ from smisum.data.columns import Columns, Roles, as_text, find_column, require_co
 from smisum.data.file_formats import (
     ARRAY_SUFFIXES,
     as_items,
+    documents_in,
     format_suffix,
     is_table,
     medium_of,
@@ -40,12 +41,13 @@ def read_collection(
     metadata: Source | None = None,
     options: EmbedOptions = EmbedOptions(),
 ) -> Collection:
-    if (reader := medium_of(source)) is not None:
+    reader = None if roles.wants_text and documents_in(source, roles) else medium_of(source)
+    if reader is not None:
         embedded = resolve_name(f"{__package__}.{reader}")(source, options)
         return finished(embedded, source, roles, metadata)
-    files = files_of(source)
+    files = files_of(source, roles)
     stamp = stamp_of(files)
-    collection = finished(read_items(source, roles), source, roles, metadata)
+    collection = finished(read_items(source, roles), source, roles, metadata, options)
     if collection.tables and collection.lines is None:
         import pyarrow
 
@@ -62,16 +64,24 @@ def read_items(source: Source, roles: Roles) -> "Table | Collection":
         return as_items(source.data, source.name, roles)
     if source.is_standard_input or source.is_one_file:
         return read_file(source, roles)
+    if documents_in(source, roles):
+        from smisum.data.text.prose import read_documents
+
+        return read_documents(source, roles)
     from smisum.data.shards import read_shards
 
     return read_shards(source, roles)
 
 
 def finished(
-    items: "Table | Collection", source: Source, roles: Roles, metadata: Source | None = None
+    items: "Table | Collection",
+    source: Source,
+    roles: Roles,
+    metadata: Source | None = None,
+    options: EmbedOptions = EmbedOptions(),
 ) -> Collection:
     """The checked collection of these items, with its ids, tags and metadata."""
-    collection = _with_features(items, roles)
+    collection = _with_features(items, roles, options)
     if roles.matrix == "distances":
         from smisum.data.distances import as_square
 
@@ -89,20 +99,20 @@ def finished(
             collection, features=features, feature_names=names, features_are_tags=True
         )
     _check(collection)
-    if isinstance(items, Collection) or collection.encoder is None:
+    if isinstance(items, Collection) or collection.encoder is None or items.passages:
         return collection
     from smisum.data.encoder import columns_note
 
     return replace(collection, notes=(*collection.notes, columns_note(collection, items, roles)))
 
 
-def files_of(source: Source) -> list[Path]:
+def files_of(source: Source, roles: Roles = Roles()) -> list[Path]:
     """The files that are read for a source that is not of a medium."""
     if source.is_one_file or not source.paths:
         return source.paths
     from smisum.data.shards import shard_paths
 
-    return shard_paths(source)
+    return documents_in(source, roles) or shard_paths(source)
 
 
 def may_be_table(source: Source) -> bool:
@@ -125,12 +135,14 @@ def _require_named_columns(collection: Collection, columns: Columns) -> None:
             )
 
 
-def _with_features(items: "Table | Collection", roles: Roles) -> Collection:
+def _with_features(
+    items: "Table | Collection", roles: Roles, options: EmbedOptions = EmbedOptions()
+) -> Collection:
     if isinstance(items, Collection):
         return items
     from smisum.data.encoder import from_table
 
-    return from_table(items, roles)
+    return from_table(items, roles, options)
 
 
 def _identified(collection: Collection, roles: Roles) -> Collection:

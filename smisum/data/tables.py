@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,9 @@ from smisum.data.arrow import (
     plain_type,
 )
 from smisum.data.columns import GAPS
+
+if TYPE_CHECKING:
+    from smisum.data.text.passages import Passages
 
 Batches: TypeAlias = Callable[[Sequence[int], int | None], Iterator[pa.RecordBatch]]
 """Reads the columns at these positions, in batches of about so many rows if that is given."""
@@ -73,6 +76,8 @@ class Table:
     has_header: bool = True
     """False if the names are only positions."""
     lines: Lines | None = None
+    passages: "Passages | None" = None
+    """If its rows are the parts of documents."""
     notes: tuple[str, ...] = ()
     shards: "Sequence[tuple[Table, Callable[[], Any]]]" = ()
     """If its features are to be streamed: each shard, and how any process can open it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -39,6 +39,14 @@ class IndexSpace:
         return self.original_of[self[key]]
 
 
+class Ngrams(NamedTuple):
+    """Which words and pairs of words each item has."""
+
+    points: Points
+    lengths: Floats
+    """For each, the characters in its longest word."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class GroundSet:
     """The data that a function is built on. Its methods refuse data that a function cannot take.
@@ -52,6 +60,8 @@ class GroundSet:
     """The same by their files: the collection's, and then each outside set's."""
     records: Records | None
     """The same as records, if each column means something by itself."""
+    ngrams: Callable[[], Ngrams] | None
+    """Makes them, if the items are texts."""
     similarity: Similarity
     space: IndexSpace
     typical_size: int
@@ -190,6 +200,7 @@ class FunctionSettings(Choice, frozen=True):
     """It is built on a kernel, so that strengths apply to it."""
     sums_over_items: ClassVar[bool] = False
     """It has a Σ_i over the collection, which it weights by `Kernel.weights`."""
+    needs_text: ClassVar[bool] = False
     rewards_distance: ClassVar[bool] = False
     """It would favour a zero vector, which is like nothing."""
     answers_query: ClassVar[bool] = False

@@ -17,7 +17,7 @@ from smisum.tasks.results import Evaluation, Result, block_of
 OutputColumns = dict[str, Sequence[str | float | None]]
 """A column of text is users' text."""
 
-_LONGEST_EXCERPT = 80
+_LONGEST_EXCERPT, _LONGEST_PASSAGE = 80, 400
 
 
 class Listed(NamedTuple):
@@ -96,6 +96,8 @@ def pick_columns(result: Result, collection: Collection) -> OutputColumns:
         }
     columns: OutputColumns = {"rank": result.steps}
     columns |= item_columns(result.indices, collection)
+    if result.texts is not None:
+        columns["text"] = result.texts
     if result.gains is not None:
         columns |= {"gain": result.gains, "value": result.running_values or []}
     return columns
@@ -103,7 +105,9 @@ def pick_columns(result: Result, collection: Collection) -> OutputColumns:
 
 def excerpts(rows: Sequence[int] | Indices, collection: Collection) -> list[str] | None:
     """For records and text: the beginning of each row, by which a person knows it."""
-    if collection.kind not in ("records", "text"):
+    if collection.passages is not None:
+        return [shortened(text, _LONGEST_PASSAGE) for text in collection.passages.listed(rows)]
+    if collection.kind != "records":
         return None
     columns = [
         collection.metadata.texts(column, rows)
@@ -111,8 +115,12 @@ def excerpts(rows: Sequence[int] | Indices, collection: Collection) -> list[str]
         else ["" if x != x else f"{x:.10g}" for x in collection.features[rows, at].tolist()]
         for at, column in enumerate((collection.feature_columns or [])[: _LONGEST_EXCERPT // 3])
     ]
-    texts = (" ".join(", ".join(cells).split()) for cells in zip(*columns, strict=True))
-    return [x if len(x) <= _LONGEST_EXCERPT else f"{x[: _LONGEST_EXCERPT - 1]}…" for x in texts]
+    return [shortened(", ".join(cells), _LONGEST_EXCERPT) for cells in zip(*columns, strict=True)]
+
+
+def shortened(text: str, longest: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def item_columns(indices: list[int], collection: Collection) -> OutputColumns:

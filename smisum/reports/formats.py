@@ -55,9 +55,15 @@ def render_listed(
         return _rows(listed, job, name, notes)
     rows = listed.indices if listed.blocks is None else range(len(job.collection))
     blocks = [] if listed.blocks is None else [block_of(listed.blocks)]
-    return as_lines(
-        job.collection.listed_names(rows) if name == "ids" else rows, *blocks, ending=ending
-    )
+    passages = job.collection.passages
+    if name == "list":
+        name = "text" if passages and passages.is_prose and not passages.files else "ids"
+    if name != "text":
+        names = job.collection.listed_names(rows) if name == "ids" else rows
+        return as_lines(names, *blocks, ending=ending)
+    if passages is None:
+        raise InputError(f"{job.collection.name} is not text. Use another format.")
+    return as_lines([" ".join(x.split()) for x in passages.listed(rows)], *blocks, ending=ending)
 
 
 def assignments_csv(result: Result, job: Job) -> str:

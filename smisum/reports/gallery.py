@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass
 from itertools import repeat
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from smisum.core.arrays import Indices, Mask
 from smisum.data.collection import Collection
 from smisum.data.medium import Medium, Preview
-from smisum.reports.cells import excerpts
+from smisum.reports.cells import excerpts, shortened
 from smisum.reports.escaping import for_terminal
 from smisum.tasks.job import Job
 
+if TYPE_CHECKING:
+    from smisum.data.text.passages import Passages
+
+_CONTEXT, _LONGEST = 240, 3000
 LARGE, MEDIUM, SMALL = 440, 240, 112
 """Pixels on a preview's longer side, which is twice what it takes on the page."""
 
@@ -23,6 +28,8 @@ class Figure:
     name: str
     label: str | None
     preview: Preview | None = None
+    passage: tuple[str, str, str] | None = None
+    """A pick's text, between what comes before it and after it."""
 
     @property
     def is_tiny(self) -> bool:
@@ -48,6 +55,13 @@ class Gallery:
     def picks(self, rows: Indices) -> list[Figure]:
         """The picks' figures. One that copies an excluded item is named, and not shown."""
         figures, noun = self.figures(self._collection, rows, LARGE), self._collection.noun
+        if (passages := self._collection.passages) is not None:
+            labels = self._collection.label_column
+            for figure, row in zip(figures, rows.tolist(), strict=True):
+                figure.passage = self._in_context(passages, row)
+                figure.label = labels and for_terminal(
+                    self._collection.metadata.texts(labels, [row])[0]
+                )
         for at in np.flatnonzero(self._is_withheld[rows]):
             figures[at] = Figure(figures[at].name, f"not shown: it copies an excluded {noun}")
         return figures
@@ -70,6 +84,21 @@ class Gallery:
             previews = medium.previews([(row, side) for _, row, side in wanted])
             for (figure, *_), preview in zip(wanted, previews, strict=True):
                 figure.preview = preview
+
+    def _in_context(self, passages: "Passages", row: int) -> tuple[str, str, str]:
+        def beside(other: int) -> str:
+            documents = passages.documents
+            if documents is None or self.is_guarded or not 0 <= other < len(passages):
+                return ""
+            is_shown = documents[other] == documents[row] and not self._is_withheld[other]
+            return " ".join(passages.listed([other])[0].split()) if is_shown else ""
+
+        before = shortened(beside(row - 1)[::-1], _CONTEXT)[::-1]
+        own, after = (
+            shortened(passages.listed([row])[0], _LONGEST),
+            shortened(beside(row + 1), _CONTEXT),
+        )
+        return for_terminal(before), for_terminal(own), for_terminal(after)
 
     def _copy_excluded(self, items: Collection) -> Mask:
         own = self._collection.medium

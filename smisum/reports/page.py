@@ -53,6 +53,8 @@ def render_page(result: Result, job: Job) -> str:
         notes=[for_terminal(note) for note in result.notes if note not in naming],
         is_partition=result.blocks is not None,
         is_guarded=gallery.is_guarded,
+        is_text=job.collection.passages is not None,
+        timeline=_timeline(groups) if job.spec.fps else None,
         cards=cards,
         cards_left_out=len(result.blocks or picks) - len(cards),
         query=query_figures,
@@ -86,6 +88,13 @@ def _block_cards(result: Result, gallery: Gallery) -> list[Card]:
         for block, value in blocks
         for spread in [as_indices(block[:: max(1, len(block) // _BLOCK_MEMBERS_SHOWN)])]
     ]
+
+
+def _timeline(groups: Indices) -> list[tuple[float, float, int]]:
+    """The start, length and group of each run of frames, in shares of the whole."""
+    starts = np.flatnonzero(np.diff(groups, prepend=groups[0] - 1))
+    lengths = np.diff(starts, append=len(groups))
+    return [*zip(starts / len(groups), lengths / len(groups), groups[starts], strict=True)]
 
 
 def _map(job: Job, gallery: Gallery, picks: Indices, groups: Indices) -> dict[str, Any]:

@@ -33,6 +33,7 @@ def result_table(result: Result, collection: Collection, *, on_terminal: bool) -
     if result.blocks is None:
         columns = pick_columns(result, collection)
         if (texts := excerpts(result.indices, collection)) is not None:
+            columns.pop("text", None)
             columns["text" if collection.kind == "text" else "record"] = texts
     else:
         columns = _block_columns(result.blocks, result.metrics.block_values or [], collection)
@@ -46,7 +47,12 @@ def titled_table(
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, cells in columns.items():
         is_text = any(isinstance(cell, str) for cell in cells)
-        table.add_column(_cell(name), justify="left" if is_text else "right", overflow="fold")
+        table.add_column(
+            _cell(name),
+            justify="left" if is_text else "right",
+            overflow="fold",
+            no_wrap=not is_text,
+        )
     for row in zip(*columns.values(), strict=True):
         table.add_row(*map(_cell, row))
     footer: list[RenderableType] = ["", _grid(scores)] if scores else []

@@ -34,6 +34,11 @@ class Limit:
         return self.usage.modular_weights()
 
     @property
+    def is_price(self) -> bool:
+        """Whether it caps what the picks cost, and not a measure of them."""
+        return self.name in ("cost", "words")
+
+    @property
     def threshold(self) -> float:
         """`most`, with room for rounding."""
         return self.most + _LIMIT_ROUNDING * abs(self.most)

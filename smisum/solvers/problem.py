@@ -85,7 +85,7 @@ class Problem:
     @property
     def may_be_approximate(self) -> bool:
         """Whether its constraints can be met without the exact value of any measure."""
-        limits_are_prices = all(limit.name == "cost" for limit in self.constraints.limits)
+        limits_are_prices = all(limit.is_price for limit in self.constraints.limits)
         return self.points is not None and self.target is None and limits_are_prices
 
     @property
@@ -166,7 +166,7 @@ def best_of(problem: Problem, solutions: Iterable[Solution]) -> Solution:
         value = float(f"{solution.value:.11e}")
         if problem.target is not None and solution.stop_reason == "until":
             pairs = zip(problem.constraints.limits, solution.used, strict=True)
-            cost = sum(used for limit, used in pairs if limit.name == "cost")
+            cost = sum(used for limit, used in pairs if limit.is_price)
             return np.inf, -cost, -len(solution.picks), value
         return len(solution.picks) if problem.fills_budget else 0, value
 

@@ -69,11 +69,12 @@ class Items(Rows, frozen=True):
     In a result, `count` stands in for a set that would name private items.
     """
 
-    selectors = (*Rows.selectors, "features")
+    selectors = (*Rows.selectors, "features", "text")
     shorthand = "features"
 
     union: "Sequence[Items] | None" = None
     features: Source | None = None
+    text: list[str] | None = None
     count: Count | None = None
 
     def __post_init__(self) -> None:
@@ -105,7 +106,9 @@ class PrivateItems(Items, frozen=True):
         if self.union:
             return [part for each in self.union for part in each.examples(choice)]
         are_few = 0 < len(self.indices or self.ids or ()) <= MOST_EXAMPLES
-        is_barred = choice == "bar" or (choice == "auto" and (are_few or self.features))
+        is_barred = choice == "bar" or (
+            choice == "auto" and (are_few or self.features or self.text)
+        )
         return [self] if is_barred else []
 
 

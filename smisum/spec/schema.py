@@ -7,7 +7,9 @@ from msgspec import Meta
 
 from smisum.core.device import DeviceName
 from smisum.core.settings import Count, NonNegative, Positive, Settings, Whole
-from smisum.data.columns import Columns, Roles
+from smisum.core.tiles import Progress, no_progress
+from smisum.data.columns import Columns, Roles, Unit
+from smisum.data.medium import EmbedOptions
 from smisum.data.source import Source
 from smisum.functions.ground import FunctionSettings
 from smisum.kernels.precomputed import PrecomputedSettings
@@ -181,11 +183,14 @@ class Spec(Settings, frozen=True):
     model: str | None = None
     columns: Columns = Columns()
     encoding: str | None = None
+    unit: Unit | None = None
+    fps: Annotated[float, Meta(gt=0, le=1000)] | None = None
     scale: Scale = "auto"
     similarity: AnySimilarity | None = None
     function: AnyFunction | None = None
     mode: Mode | None = None
     budget: Count | str | None = None
+    words: Count | None = None
     until: float | str | None = None
     per: str | None = None
     cost: Cost | None = None
@@ -198,6 +203,7 @@ class Spec(Settings, frozen=True):
     exclude: Rows | None = None
     diversity: Diversity | None = None
     item_weight: str | None = None
+    """A column, or `none`."""
     quality: Quality | None = None
     partition: Partition | None = None
     sets: dict[str, Items] | None = None
@@ -211,7 +217,7 @@ class Spec(Settings, frozen=True):
     initial: Rows | None = None
     seed: Whole = 0
     certify: bool = False
-    order: Order = "gain"
+    order: Order | None = None
     device: DeviceName = "cpu"
 
     def __post_init__(self) -> None:
@@ -363,8 +369,17 @@ class Spec(Settings, frozen=True):
             and not (matrix or self.certify or self.scale == "rank")
         )
         return Roles(
-            columns, reserved, matrix=matrix, encoding=self.encoding, is_streamed=is_streamed
+            columns,
+            reserved,
+            matrix=matrix,
+            encoding=self.encoding,
+            unit=self.unit,
+            wants_text=bool(self.unit or self.words),
+            is_streamed=is_streamed,
         )
+
+    def embed_options(self, progress: Progress = no_progress) -> EmbedOptions:
+        return EmbedOptions(self.model, progress=progress, fps=self.fps)
 
 
 def _is_unset(value: object) -> bool:

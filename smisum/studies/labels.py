@@ -6,7 +6,7 @@ import numpy as np
 
 from smisum.core.arrays import Indices, Mask, without
 from smisum.data.collection import Collection
-from smisum.data.columns import as_text
+from smisum.data.columns import as_text, find_column
 from smisum.kernels.neighbours import nearest
 from smisum.tasks.view import View
 
@@ -23,8 +23,10 @@ class Labels:
     @classmethod
     def of(cls, collection: Collection, is_private: Mask) -> "Labels | None":
         """None if there are no classes: one label for all, or about one for each."""
-        column = collection.label_column or (None if collection.medium is None else "folder")
-        if column is None:
+        column = collection.label_column or (
+            collection.medium and find_column("folder", collection.metadata)
+        )
+        if not column:
             return None
         cells = np.array(as_text(collection.metadata[column]))
         names, class_of = np.unique(cells, return_inverse=True)

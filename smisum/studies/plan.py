@@ -16,6 +16,8 @@ from smisum.tasks.selecting import require_runnable
 
 MOST_RUNS = 100_000
 METRICS = (
+    "rouge1",
+    "rouge2",
     "vrouge",
     "query_representation",
     "coverage",
@@ -25,7 +27,19 @@ METRICS = (
     "private_representation",
 )
 """Those that mean the same for every run, in the order in which they are preferred for ranking."""
-_SCORING_KEYS = ("metadata", "images", "model", "columns", "scale", "similarity", "seed", "device")
+_SCORING_KEYS = (
+    "metadata",
+    "images",
+    "model",
+    "columns",
+    "encoding",
+    "unit",
+    "fps",
+    "scale",
+    "similarity",
+    "seed",
+    "device",
+)
 
 
 @dataclass(frozen=True)

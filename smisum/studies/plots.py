@@ -69,7 +69,7 @@ def _draw(axes: Axes, panel: Panel, metric: str) -> None:
         axes.plot(xs, means, marker=marker, linestyle=style, label=f" {for_terminal(name)}")
     baselines = grouped((x for x in panel.baselines if metric in x.scores), lambda x: x.run)
     for name, colour in (RANDOM, "0.45"), (PEOPLE, "tab:olive"):
-        if (trials := baselines.get(name, [])) and (name == RANDOM or "vrouge" in metric):
+        if (trials := baselines.get(name, [])) and (name == RANDOM or "rouge" in metric):
             is_flat = across != "budget" or name == PEOPLE
             by_place = {
                 place: [x for x in trials if is_flat or x.point.get("budget") == text]

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,14 +135,10 @@ class Evaluator:
         return [self.scores(randomness.sample(pickable, size)) for _ in range(trials)]
 
     def of_references(self) -> list[Scores]:
-        """Each reference summary, with its VROUGE against the others."""
-        references = self._scorer.references
-        return [
-            self.scores(reference)
-            | {"size": len(reference)}
-            | dict(zip(("vrouge", "vrouge_precision"), self._scorer.agreement(at), strict=True))
-            for at, reference in enumerate(references if len(references) > 1 else ())
-        ]
+        """Each reference summary, with its VROUGE or ROUGE against the others."""
+        picked = [self.scores(x) | {"size": len(x)} for x in self._scorer.references]
+        pairs = zip_longest(picked, self._scorer.agreements(), fillvalue=Scores())
+        return [scores | agreement for scores, agreement in pairs if agreement]
 
 
 class _Run(NamedTuple):

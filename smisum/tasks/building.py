@@ -110,6 +110,7 @@ class Builder:
             points=view.points,
             features=view.named_features,
             records=view.records,
+            ngrams=view.ngrams if view.collection.passages else None,
             similarity=view.similarity,
             space=view.space,
             typical_size=self.typical_size,

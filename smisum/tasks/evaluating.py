@@ -39,7 +39,7 @@ def spec_for(selection: Selection, base: SpecLike | None, overrides: list[Overri
 
 
 def run_evaluation(spec: Spec, selection: Selection) -> Evaluation:
-    has_own_size = spec.cost or spec.until or spec.groups or spec.limits or spec.sets
+    has_own_size = spec.cost or spec.words or spec.until or spec.groups or spec.limits or spec.sets
     size = None if has_own_size else selection.size
     with open_job(spec, summary_size=size) as job:
         if spec.partition is None:

@@ -40,6 +40,7 @@ class Inputs:
     term_features: Mapping[TermPath, Collection] | None = None
     """Those of the terms with features or columns of their own. None if they were not read."""
     references: Sequence[Indices] = ()
+    written_references: Sequence[str] = ()
     words: Collection | None = None
     """Word counts for VROUGE."""
     others: Collection | None = None
@@ -63,7 +64,7 @@ def load_collection(
         raise InputError(
             "features: name a feature file or a folder, as in `smisum select photos -k 10`."
         )
-    options = EmbedOptions(spec.model, progress=progress)
+    options = spec.embed_options(progress)
     collection = read_collection(spec.features, spec.column_roles(reserved), spec.metadata, options)
     made_by = collection.provenance and collection.provenance.model
     if spec.model is not None and made_by != spec.model:
@@ -71,6 +72,10 @@ def load_collection(
             f"model: it embeds images, video or text, and {collection.name} holds features that it "
             "did not make. Remove the key, or give the originals."
         )
+    own = collection.medium.defaults if collection.medium else {}
+    for key, what in ("unit", "text"), ("fps", "a video"):
+        if getattr(spec, key) is not None and key not in own:
+            raise InputError(f"{key}: it is for {what}, and {collection.name} is not. Remove it.")
     if spec.images is None and collection.files is None:
         return collection
     from smisum.data.images.feature_files import require_current, with_originals
@@ -86,11 +91,15 @@ def load_inputs(spec: Spec, collection: Collection, *, needs_objective: bool = T
     references = spec.references if needs_objective else None
     others = spec.match.features if spec.match else spec.against
     counts_words = references is not None and references.words is None
+    picked, written = (
+        _reference_summaries(references.summaries, collection) if references else ([], [])
+    )
     return replace(
         inputs,
         collection=collection.loaded if counts_words or _seeks_copies(spec, inputs) else collection,
         term_features=_term_features(spec, collection) if needs_objective else None,
-        references=_reference_summaries(references.summaries, collection) if references else (),
+        references=picked,
+        written_references=written,
         words=_words(references.words, collection, spec.encoding)
         if references and references.words
         else None,
@@ -185,7 +194,9 @@ def _own_features(term: Term, parent: Collection, spec: Spec) -> Collection:
     others = {*parent.metadata} - {*(parent.feature_columns or ())}
     seen = spec.replace(columns=term.columns or Columns(), similarity=term.similarity)
     roles = seen.column_roles(others)
-    own = read_collection(source, roles, None if term.features else spec.metadata)
+    own = read_collection(
+        source, roles, None if term.features else spec.metadata, EmbedOptions(fps=spec.fps)
+    )
     own.require_same_items(parent, source.key)
     return own
 
@@ -198,17 +209,22 @@ def _words(source: Source, collection: Collection, encoding: str | None) -> Coll
     return counts
 
 
-def _reference_summaries(source: Source, collection: Collection) -> list[Indices]:
+def _reference_summaries(source: Source, collection: Collection) -> tuple[list[Indices], list[str]]:
+    """Those that list items, and those that are written."""
     summaries = source.data if source.data is not None else source.parse_json(source.read_text())
-    if not _is_list(summaries) or not all(map(_is_list, summaries)):
+    is_text = collection.passages is not None
+    if not _is_list(summaries) or not all(
+        _is_list(x) or (is_text and isinstance(x, str) and x.strip()) for x in summaries
+    ):
         raise InputError(
             f"{source.name}: give a list of summaries, each a non-empty list of indices or of "
-            "ids, such as [[0, 4], [1, 4]]."
+            "ids, such as [[0, 4], [1, 4]]. For text, one may be a string."
         )
     return [
         np.unique(listed_rows(summary, collection, f"{source.name}, summary {at}"))
         for at, summary in enumerate(summaries)
-    ]
+        if not isinstance(summary, str)
+    ], [summary for summary in summaries if isinstance(summary, str)]
 
 
 def _is_list(value: Any) -> bool:

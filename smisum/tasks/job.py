@@ -15,6 +15,7 @@ from smisum.core.tiles import Progress, no_progress
 from smisum.data.collection import Collection
 from smisum.functions.concave_over_modular import ConcaveOverModularSettings
 from smisum.functions.facility_location import FacilityLocationSettings, QueryCoverSettings
+from smisum.functions.ngram_cover import NgramCoverSettings
 from smisum.spec.schema import NO_QUALITY, Spec
 from smisum.spec.terms import AnyFunction, leaves
 from smisum.tasks.building import Builder, Terms
@@ -33,7 +34,7 @@ class Job:
     """A spec with its data, and with the defaults that the data settles."""
 
     spec: Spec
-    """As it was given."""
+    """As it was given, with its medium's defaults."""
     inputs: Inputs
     terms: Terms
     view: View
@@ -102,7 +103,7 @@ class Job:
             f"{key}: {note}"
             for key, loaded in self.inputs.sets.items()
             for items in loaded.members.outside
-            if key != "private" and items.medium
+            if key != "private" and items.has_made_up_ids and items.source and items.source.paths
             for note in public_notes(items, has_private=self.privacy.is_active)
         ] + [*self.inputs.notes]
 
@@ -176,6 +177,7 @@ def resolve(spec: Spec, inputs: Inputs, summary_size: int | None = None) -> Job:
     collection = inputs.collection
     function = spec.function or _default_function(spec, collection)
     _require_fitting_mode(spec, function)
+    spec = _with_medium_defaults(spec, function, collection)
     item_weights = _item_weights(spec, function, collection)
 
     is_clustering = spec.partition is not None and spec.partition.objective == "cluster"
@@ -210,7 +212,25 @@ def _default_function(spec: Spec, collection: Collection) -> AnyFunction:
         return ConcaveOverModularSettings()
     # Naming a mode, or setting SCSK's limits, asks for the papers' formula.
     is_plain_query = spec.query is not None and spec.mode is None and spec.limits is None
-    return QueryCoverSettings() if is_plain_query else FacilityLocationSettings()
+    if is_plain_query:
+        return QueryCoverSettings()
+    has_method = spec.model or spec.similarity or spec.item_weight or spec.query
+    is_summary = spec.words is not None and collection.passages is not None and not has_method
+    return NgramCoverSettings() if is_summary else FacilityLocationSettings()
+
+
+def _with_medium_defaults(spec: Spec, function: AnyFunction, collection: Collection) -> Spec:
+    medium, is_selecting = collection.medium, spec.resolved_mode not in ("partition", "centroid")
+    defaults: dict[str, Any] = {"order": "gain"} | (medium.defaults if medium else {})
+    if not is_selecting or spec.sets is not None or spec.kernel or spec.match:
+        defaults["order"] = "gain"
+    elif medium and spec.quality != NO_QUALITY and _sums_over_items(spec, function):
+        defaults["item_weight"] = medium.weight_column
+    return spec.replace(**{key: x for key, x in defaults.items() if getattr(spec, key) is None})
+
+
+def _sums_over_items(spec: Spec, function: AnyFunction) -> bool:
+    return any(leaf.sums_over_items for leaf in (*leaves(function), *spec.functions))
 
 
 def _uses_similarity(function: AnyFunction) -> bool:
@@ -233,9 +253,9 @@ def _require_fitting_mode(spec: Spec, function: AnyFunction) -> None:
 
 
 def _item_weights(spec: Spec, function: AnyFunction, collection: Collection) -> Floats | None:
-    if (column := spec.item_weight) is None:
+    if (column := spec.item_weight) is None or column == "none":
         return None
-    if not any(leaf.sums_over_items for leaf in (*leaves(function), *spec.functions)):
+    if not _sums_over_items(spec, function):
         raise InputError(
             f"item_weight: {function.name} has no sum over the items to weight. Remove the key, "
             "or use facility_location."
@@ -253,7 +273,9 @@ def _item_weights(spec: Spec, function: AnyFunction, collection: Collection) -> 
 
 def _guessed_size(spec: Spec, inputs: Inputs) -> int:
     size = _SHARE_WITHOUT_BUDGET * len(inputs.collection)
-    if spec.partition is not None:
+    if spec.words is not None and (passages := inputs.collection.passages) is not None:
+        size = spec.words / max(1, passages.word_counts().mean())
+    elif spec.partition is not None:
         size = len(inputs.collection) / spec.partition.count
     elif keys := spec.named_sets:
         size = sum(len(inputs.members(key)) for key in keys) / len(keys)

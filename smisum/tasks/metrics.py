@@ -34,6 +34,11 @@ class Scorer:
     def __init__(self, job: Job) -> None:
         self._job, self.references = job, job.inputs.references
         self.notes: list[str] = []
+        self.texts = [
+            *filter(None, map(self._text, self.references)),
+            *job.inputs.written_references,
+        ]
+        """Every reference as text, if the items are."""
         if self.references:
             self._count_words, self.notes = _word_counter(job)
 
@@ -44,12 +49,31 @@ class Scorer:
         if self.references:
             scores = vrouge(picks, self.references, self._count_words)
             metrics.vrouge, metrics.vrouge_precision = scores
+        if self.texts:
+            from smisum.data.text.rouge import rouge
+
+            metrics.rouge1, metrics.rouge2 = rouge(self._text(picks), self.texts)
         return metrics
 
-    def agreement(self, position: int) -> Vrouge:
-        """One reference's VROUGE against the others."""
-        others = [each for at, each in enumerate(self.references) if at != position]
-        return vrouge(self.references[position], others, self._count_words)
+    def agreements(self) -> list[dict[str, float]]:
+        """Each reference's scores against the others, the written ones last."""
+        scores = [dict[str, float]() for _ in self.texts or self.references]
+        for at, own in enumerate(self.references if len(self.references) > 1 else ()):
+            others = [*self.references[:at], *self.references[at + 1 :]]
+            scores[at]["vrouge"], scores[at]["vrouge_precision"] = vrouge(
+                own, others, self._count_words
+            )
+        for at, text in enumerate(self.texts if len(self.texts) > 1 else ()):
+            from smisum.data.text.rouge import rouge
+
+            scores[at]["rouge1"], scores[at]["rouge2"] = rouge(
+                text, self.texts[:at] + self.texts[at + 1 :]
+            )
+        return scores
+
+    def _text(self, picks: Indices) -> str:
+        passages = self._job.collection.passages
+        return "" if passages is None else " ".join(passages.listed(np.sort(picks)))
 
     def _labels(self, picks: Indices) -> dict[str, int] | None:
         collection = self._job.collection

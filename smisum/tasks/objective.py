@@ -236,6 +236,7 @@ class _Shares:
         """About how many picks the summary will have."""
         job, spec, size = self._job, self._job.spec, len(self._job.pickable)
         sizes = [] if job.summary_size is None else [job.summary_size]
+        sizes += [] if spec.words is None else [job.typical_size]
         if spec.cost is not None:
             price = job.collection.numbers(spec.cost.column, "cost").mean()
             sizes.append(round(spec.cost.limit / price) if price > 0 else size)

@@ -48,7 +48,9 @@ class Privacy:
         if private is None:
             return cls(inputs=inputs, view=view, is_private=is_private, is_barred=is_private)
         members = inputs.members("private")
-        notes = [f"private: {note}" for x in members.outside if x.medium for note in x.notes]
+        notes = [
+            f"private: {note}" for x in members.outside if x.has_made_up_ids for note in x.notes
+        ]
         is_private[with_copies(members, view)] = True
         if copies := int(is_private.sum()) - len(members.inside):
             notes.append(f"Left out {counted(copies, 'item')} for copying a private item.")

@@ -51,7 +51,7 @@ def summary_problem(job: Job, objective: Objective, progress: Progress) -> Probl
     groups = [_groups(grouping, job) for grouping in spec.groups or ()]
     if spec.per is not None and job.budget is not None:
         groups.append(_quotas(spec.per, job.budget, problem, job))
-    cost = () if spec.cost is None else (_cost(spec.cost, job),)
+    cost = price_limits(job)
     constraints = Constraints(budget=job.budget, limits=cost, groups=tuple(groups))
     enumeration = spec.cost.enumerate if spec.cost else 0
     problem = replace(problem, constraints=constraints, enumeration=enumeration)
@@ -113,6 +113,18 @@ def _refuse_empty_map(problem: Problem) -> None:
                 "budget: no item has a gain by itself, so the best set is empty. Give a budget; or "
                 "for log_det with ridge 0, a quality column with values above 1."
             )
+
+
+def price_limits(job: Job) -> tuple[Limit, ...]:
+    """Those of `cost` and `words`."""
+    cost = () if job.spec.cost is None else (_cost(job.spec.cost, job),)
+    if job.spec.words is None:
+        return cost
+    if (passages := job.collection.passages) is None:
+        raise InputError(
+            f"words: {job.collection.name} is not text. Name a column in columns.text, or use cost."
+        )
+    return *cost, Limit("words", "words", Modular(passages.word_counts()), job.spec.words)
 
 
 def _cost(cost: Cost, job: Job) -> Limit:

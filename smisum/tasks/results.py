@@ -18,6 +18,8 @@ _MOST_SHOWN = 10
 class Metrics(msgspec.Struct, kw_only=True, omit_defaults=True):
     """A summary's scores. Each is None, and not in the JSON, if the spec lacks what it needs."""
 
+    rouge1: float | None = None
+    rouge2: float | None = None
     vrouge: float | None = None
     vrouge_precision: float | None = None
     query_representation: float | None = None
@@ -80,6 +82,7 @@ class Result(_Document, kw_only=True):
 
     indices: list[int]
     ids: list[str] | None
+    texts: list[str] | None = None
     gains: list[float] | None
     ranks: list[int] | None = None
     """In any other order than by gain: the step, from 1, at which each item was picked."""
@@ -116,6 +119,7 @@ class Result(_Document, kw_only=True):
             rank=self.steps,
             index=self.indices,
             id=self.ids,
+            text=self.texts,
             gain=self.gains,
             value=self.running_values,
         )
@@ -138,7 +142,13 @@ class Result(_Document, kw_only=True):
         return msgspec.structs.replace(ordered, ranks=None)
 
     def reordered(self, positions: Sequence[int]) -> Self:
-        lists = {"indices": self.indices, "ids": self.ids, "gains": self.gains, "ranks": self.steps}
+        lists = {
+            "indices": self.indices,
+            "ids": self.ids,
+            "texts": self.texts,
+            "gains": self.gains,
+            "ranks": self.steps,
+        }
         moved = {name: x and [x[at] for at in positions] for name, x in lists.items()}
         return msgspec.structs.replace(self, **moved)
 

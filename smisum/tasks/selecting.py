@@ -104,10 +104,14 @@ def require_runnable(spec: Spec) -> None:
     # A DPP's most likely set has a size of its own.
     is_map = isinstance(spec.function, LogDetSettings) and spec.function.ridge == 0
     is_capped = any(grouping.max is not None for grouping in spec.groups or ())
-    is_bounded = is_map or is_capped or spec.budget or spec.until or spec.cost or spec.limits
+    is_bounded = (
+        is_map or is_capped or spec.budget or spec.until or spec.cost or spec.words or spec.limits
+    )
     is_selecting = spec.resolved_mode not in ("partition", "centroid")
     if is_selecting and spec.optimizer.first.needs_bound and not is_bounded:
-        raise InputError("budget: say how many items to pick, as in -k 10 or -k 5%.")
+        raise InputError(
+            "budget: say how many items to pick, as in -k 10 or -k 5%; or for text, --words 100."
+        )
 
 
 def summarize(job: Job, progress: Progress) -> Solved:
@@ -141,6 +145,7 @@ def summarize(job: Job, progress: Progress) -> Solved:
     result = Result(
         indices=solution.picks.tolist(),
         ids=job.collection.ids_of(solution.picks),
+        texts=job.collection.passages.listed(solution.picks) if job.collection.passages else None,
         gains=solution.gains.tolist(),
         value=solution.value,
         exact=solution.is_exact,

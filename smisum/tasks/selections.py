@@ -16,7 +16,6 @@ from smisum.core.errors import InputError, counted, suggest
 from smisum.data.collection import Collection
 from smisum.data.columns import Roles, folded
 from smisum.data.folders import identity
-from smisum.data.medium import EmbedOptions
 from smisum.data.outside import read_outside
 from smisum.data.reading import read_collection
 from smisum.data.source import IN_MEMORY, STANDARD_INPUT, Source
@@ -27,7 +26,16 @@ from smisum.tasks.results import Duplicates, Result
 
 # An id such as {3F2504E0-4F89} starts with a brace too.
 _JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
-_READING_KEYS = ("features", "metadata", "model", "columns", "encoding", "similarity")
+_READING_KEYS = (
+    "features",
+    "metadata",
+    "model",
+    "columns",
+    "encoding",
+    "unit",
+    "fps",
+    "similarity",
+)
 
 
 MOST_NAMES_TO_SUGGEST = 20_000
@@ -92,7 +100,7 @@ class Selection:
             if spec.features is None or not _is_another_file(spec.features, collection.source):
                 return
             roles = spec.column_roles()
-            own = read_collection(spec.features, roles, spec.metadata, EmbedOptions(spec.model))
+            own = read_collection(spec.features, roles, spec.metadata, spec.embed_options())
             rows = listed_rows(self.entries, own, self.name)
         except InputError:  # The file is gone or has changed, so it says nothing.
             return

@@ -18,7 +18,7 @@ from smisum.data.collection import Collection
 from smisum.data.columns import Roles, as_text, comparable, find_column, folded
 from smisum.data.file_formats import medium_of
 from smisum.data.folders import Files
-from smisum.data.outside import read_outside, tagged_item
+from smisum.data.outside import read_outside, read_outside_texts, tagged_item
 from smisum.data.source import Source
 from smisum.spec.item_sets import MAY_BE_EMPTY, Given, Items, Rows
 from smisum.spec.load import load_spec
@@ -122,6 +122,9 @@ class SetLoader:
             return LoadedSet(Members.union(part.members for part in parts), union=parts)
         if isinstance(rows, Items) and rows.features is not None:
             return LoadedSet(self._outside(rows.features))
+        if isinstance(rows, Items) and rows.text is not None:
+            items = read_outside_texts(rows.text, key, collection, self._roles)
+            return LoadedSet(Members(outside=(items,)))
         if rows.indices is not None:
             found = rows_at(rows.indices, collection, place)
         elif rows.ids is not None:

@@ -7,13 +7,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from smisum.core import arrays
-from smisum.core.arrays import Array, Floats, Matrix
+from smisum.core.arrays import Array, Floats, Indexer, Matrix
 from smisum.core.errors import InputError
 from smisum.core.points import Features, Points, Records, Transform
 from smisum.core.tiles import map_rows
 from smisum.data.collection import Collection
 from smisum.data.columns import MIXED_UNITS_RATIO, Columns
-from smisum.functions.ground import IndexSpace
+from smisum.functions.ground import IndexSpace, Ngrams
 from smisum.kernels.features import CosineSettings
 from smisum.kernels.kernel import Similarity, SimilaritySettings
 from smisum.kernels.knn import KnnSettings
@@ -178,6 +178,20 @@ class View:
         if self.is_precomputed or not (is_table and _has_units(collection)):
             return None
         return Records(Points(collection.features, self._outside_rows), _value_counts(collection))
+
+    def ngrams(self) -> Ngrams:
+        parts: list[tuple[Collection, Indexer]] = [(self.collection, slice(None))]
+        for members in self._appended.values():
+            parts += [
+                (self.collection, members.inside),
+                *((x, slice(None)) for x in members.outside),
+            ]
+        if bare := [items.name for items, _ in parts if items.passages is None]:
+            raise InputError(
+                f"function: {bare[0]} has no text. Give text, or use another function."
+            )
+        own, *others = (x.passages.at(rows) for x, rows in parts if x.passages)
+        return own.ngrams(others)
 
     @cached_property
     def similarity(self) -> Similarity:

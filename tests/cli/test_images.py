@@ -41,6 +41,7 @@ def test_copies_keep_their_subfolders_and_overwrite_nothing(cli, folder):
     copies = sorted(f"{path.parent.name}/{path.name}" for path in folder.glob("out/*/*"))
     assert copies == ["a/scene-00-2.png", "a/scene-00.png", "b/scene-00.png"]
     assert (folder / "out/a/scene-00.png").read_text() == "mine"
+    save_scenes(folder / "photos/b", [1])
     cli("select", "photos", "--partition", 2, "--copy-to", "out")
     assert (
         "another partition"

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from PIL import ImageCms
-from smisum.data.images.feature_files import as_collection, as_feature_file, joined
 
 import smisum
 from smisum import InputError
 from smisum.data.folders import stamp
 from smisum.data.images import Images
+from smisum.data.images.feature_files import as_collection, as_feature_file, joined
 from smisum.data.medium import EmbedOptions
 from smisum.data.reading import read_collection
 from smisum.data.source import Source, as_source

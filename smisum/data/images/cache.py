@@ -1,7 +1,6 @@
 """Embedding many image files on every core, through a cache of those that have not changed."""
 
 import hashlib
-import io
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -14,7 +13,7 @@ import numpy as np
 
 from smisum.core.arrays import Array, Singles
 from smisum.core.device import require_memory
-from smisum.core.files import cache_folder, keep_in_cache
+from smisum.core.files import cache_file, cached_arrays, keep_arrays
 from smisum.core.tiles import Progress, run_all, spans, thread_count
 from smisum.data.folders import stamp
 from smisum.data.images.embedders import Embedder
@@ -40,17 +39,15 @@ class Cache:
     """One place's embeddings by one embedder. Failing to read or write it only costs time."""
 
     def __init__(self, place: Path, signature: str) -> None:
-        name = hashlib.sha256(os.fsencode(os.path.realpath(place))).hexdigest()[:32]
-        self._path = cache_folder() / f"{name}-{signature}.npz"
+        self._path = cache_file(place, signature)
         self.entries = self._load()
 
     def keep_only(self, entries: dict[str, CachedImage]) -> None:
         if entries.keys() == self.entries.keys():
             return
-        content = io.BytesIO()
         unmanaged = {key: x.unmanaged for key, x in entries.items() if x.unmanaged is not None}
-        np.savez(
-            content,
+        keep_arrays(
+            self._path,
             keys=list(entries),
             features=[entry.features for entry in entries.values()],
             thumbnails=[entry.thumbnail for entry in entries.values()],
@@ -58,10 +55,10 @@ class Cache:
             profiled=list(unmanaged),
             unmanaged=list(unmanaged.values()),
         )
-        keep_in_cache(self._path, content.getvalue())
 
     def _load(self) -> dict[str, CachedImage]:
-        with suppress(Exception), self._path.open("rb") as file, np.load(file) as saved:
+        with suppress(KeyError):
+            saved = cached_arrays(self._path)
             keys = saved["keys"].tolist()
             unmanaged = dict(zip(saved["profiled"].tolist(), saved["unmanaged"], strict=True))
             arrays = (saved[name] for name in ("features", "thumbnails", "facts"))

@@ -16,7 +16,7 @@ from PIL.ExifTags import IFD, Base
 from pillow_heif import register_heif_opener
 
 from smisum.core.arrays import Array
-from smisum.data.images.facts import MEASURED_SIDE, THUMBNAIL_SIDE, measured
+from smisum.data.images.facts import MEASURED_SIDE, measured, thumbnail_of
 from smisum.data.images.levels import eight_bits, needs_scaling
 from smisum.data.medium import OWN_PLOT, PLOT_SOURCE, Preview
 
@@ -86,10 +86,6 @@ def decode(path: Path, side: int) -> Decoded:
     if steps:
         facts["quantization"] = sum(steps) / len(steps)
     return Decoded(small, thumbnail, None if unmanaged is None else thumbnail_of(unmanaged), facts)
-
-
-def thumbnail_of(image: Image.Image) -> Array:
-    return np.asarray(image.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE)))
 
 
 @contextmanager

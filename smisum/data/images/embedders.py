@@ -1,14 +1,12 @@
 """What turns pictures into features: the built-in descriptor, or a pretrained network."""
 
-import hashlib
 import inspect
 import re
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -16,18 +14,25 @@ import numpy as np
 
 from smisum.core.arrays import Singles
 from smisum.core.errors import InputError, listing
-from smisum.data.folders import stamp
 from smisum.data.images.descriptor import SIDE, describe
 from smisum.data.medium import Provenance
+from smisum.data.models import (
+    TOKENIZER,
+    WEIGHTS,
+    has_tokenizer,
+    model_files,
+    provenance_of,
+    quiet_transformers,
+    refusing,
+)
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-# No code and no pickled weights are fetched or run.
-_FILES = ("config.json", "preprocessor_config.json", "*.safetensors", "*.safetensors.index.json")
+NEEDS_TEXT_MODEL = "Use an image-and-text model, such as google/siglip-base-patch16-224."
 
-
+_FILES = "config.json", "preprocessor_config.json", *WEIGHTS
 # Weights that no feature depends on, and that a checkpoint for another task often lacks.
-_UNUSED = re.compile(r"^pooler\.|mask_token$|num_batches_tracked$|^text_|^logit_")
+_UNUSED = re.compile(r"^pooler\.|mask_token$|num_batches_tracked$|^logit_")
 
 
 class Embedder(Protocol):
@@ -62,15 +67,8 @@ def embedder_for(model: str | None) -> Embedder:
 
 
 def network(model: str) -> "Network":
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise InputError(
-            "model: it needs PyTorch and Transformers. Install smisum's `models` extra."
-        )
-    folder = Path(model) if Path(model).is_dir() else _downloaded(model)
-    if not any(folder.glob("*.safetensors")):
-        raise InputError(f"model: {model} has no .safetensors weights. Use a model that has.")
-    files = sorted(path for pattern in _FILES for path in folder.glob(pattern))
-    return _network(model, tuple(files), tuple(map(stamp, files)))
+    folder, files = model_files(model, _FILES, _has_preprocessing, "transformers")
+    return _network(folder, provenance_of(model, files))
 
 
 class Network:
@@ -78,43 +76,55 @@ class Network:
 
     side = 256
 
-    def __init__(self, model: str, files: Sequence[Path]) -> None:
-        self._folder, self._lock = files[0].parent, threading.Lock()
-        digest = hashlib.sha256()
-        for path in files:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        self.provenance = Provenance(digest.hexdigest()[:16], model)
+    def __init__(self, folder: Path, provenance: Provenance) -> None:
+        self._folder, self.provenance, self._lock = folder, provenance, threading.Lock()
 
     def __call__(self, images: Sequence[Any]) -> Singles:
         # PyTorch uses every core itself, while other threads decode the next batch.
-        with self._lock:
-            processor, model = self._loaded
-            with self._refusing("cannot embed images"), import_module("torch").inference_mode():
-                inputs = processor(images=list(images), return_tensors="pt")
-                return np.asarray(_summary_vectors(model, inputs), dtype=np.float32)
+        with self._lock, self._running("cannot embed images"):
+            processor, model, missing = self._loaded
+            self._require(key for key in missing if not key.startswith("text_"))
+            inputs = processor(images=list(images), return_tensors="pt")
+            return np.asarray(_summary_vectors(model, inputs), dtype=np.float32)
+
+    def of_texts(self, texts: list[str]) -> Singles:
+        """Features of descriptions, in the space of the images."""
+        name = self.provenance.model or ""
+        with self._lock, self._running("cannot embed text"):
+            _, model, missing = self._loaded
+            if not hasattr(model, "get_text_features"):
+                raise InputError(f"model: {name} knows no text. {NEEDS_TEXT_MODEL}")
+            self._require(missing)
+            folder, _ = model_files(name, TOKENIZER, has_tokenizer, "transformers")
+            tokenizer = quiet_transformers().AutoTokenizer.from_pretrained(
+                folder, trust_remote_code=False
+            )
+            # SigLIP was trained on lower case, padded to its full length.
+            longest = model.config.text_config.max_position_embeddings
+            options = {"padding": "max_length", "max_length": longest, "truncation": True}
+            inputs = tokenizer([text.lower() for text in texts], return_tensors="pt", **options)
+            features = model.get_text_features(**inputs)
+            return np.asarray(getattr(features, "pooler_output", features), dtype=np.float32)
 
     @contextmanager
-    def _refusing(self, problem: str) -> Iterator[None]:
-        try:
+    def _running(self, problem: str) -> Iterator[None]:
+        with refusing(self.provenance.model, problem), import_module("torch").no_grad():
             yield
-        except MemoryError:
-            raise
-        except Exception as error:  # Each layer of the library has errors of its own.
-            reason = str(error).strip().partition("\n")[0]
+
+    def _require(self, missing: Iterable[str]) -> None:
+        if missing := sorted(missing):
             raise InputError(
-                f"model: {self.provenance.model} {problem} ({reason}). Check that smisum's "
-                "`models` extra is installed, or use another model."
-            ) from error
+                f"model: {self.provenance.model} lacks the weights {listing(missing, 3)}, so its "
+                "features would be random. Use a whole checkpoint."
+            )
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        library = import_module("transformers")
-        library.logging.set_verbosity_error()
-        library.logging.disable_progress_bar()
+    def _loaded(self) -> tuple[Any, Any, list[str]]:
+        """The processor, the model, and the weights that it lacks."""
+        library = quiet_transformers()
         loaders = import_module("transformers.models.auto.image_processing_auto")
         options = {"trust_remote_code": False}
-        with self._refusing("cannot be loaded as an image model"):
+        with refusing(self.provenance.model, "cannot be loaded as an image model"):
             processor = loaders.AutoImageProcessor.from_pretrained(self._folder, **options)
             config = library.AutoConfig.from_pretrained(self._folder, **options)
             if hasattr(config, "mask_ratio"):  # A masked autoencoder would hide patches at random.
@@ -126,39 +136,18 @@ class Network:
                 output_loading_info=True,
                 **options,
             )
-        if missing := sorted(key for key in loaded["missing_keys"] if not _UNUSED.search(key)):
-            raise InputError(
-                f"model: {self.provenance.model} lacks the weights {listing(missing, 3)}, so its "
-                "features would be random. Use a whole checkpoint."
-            )
-        return processor, model.float().eval()
+        missing = [key for key in loaded["missing_keys"] if not _UNUSED.search(key)]
+        return processor, model.float().eval(), missing
 
 
 @lru_cache(maxsize=2)
-def _network(model: str, files: tuple[Path, ...], stamps: tuple[str, ...]) -> Network:
-    return Network(model, files)
+def _network(folder: Path, provenance: Provenance) -> Network:
+    return Network(folder, provenance)
 
 
-def _downloaded(model: str) -> Path:
-    """A hub model's folder. A copy that is here already is kept, so features stay comparable."""
-    hub = import_module("huggingface_hub")
-    try:
-        config = hub.try_to_load_from_cache(model, "config.json")
-        if isinstance(config, str) and _is_whole(folder := Path(config).parent):
-            return folder
-        return Path(hub.snapshot_download(model, allow_patterns=_FILES))
-    except Exception as error:  # The client has errors of its own, and lets others through.
-        raise InputError(
-            f"model: {model} is not a folder, and the Hugging Face hub did not give it "
-            f"({type(error).__name__}). Check the name and the connection."
-        ) from error
-
-
-def _is_whole(folder: Path) -> bool:
-    """Whether a model has weights and its preprocessing, which timm keeps in config.json."""
-    has_weights = any(folder.glob("model.safetensors*"))
-    is_of_timm = b'"pretrained_cfg"' in (folder / "config.json").read_bytes()
-    return has_weights and (is_of_timm or (folder / "preprocessor_config.json").exists())
+def _has_preprocessing(folder: Path) -> bool:
+    is_of_timm = b'"pretrained_cfg"' in (folder / "config.json").read_bytes()  # It keeps it there.
+    return is_of_timm or (folder / "preprocessor_config.json").exists()
 
 
 def _summary_vectors(model: Any, inputs: Mapping[str, Any]) -> Any:

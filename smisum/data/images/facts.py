@@ -27,7 +27,7 @@ FACTS = np.dtype(
     ]
 )
 
-_REACH, _STRIDE = 16, 3
+_REACH, _STRIDE = 16, 4
 # Spreads and distances in levels of 255. A sensor's noise does not reach so many deviations.
 _BLANK_SPREAD, _DARK_SPREAD, _DARK, _FAINTEST_SPOT, _DEVIATIONS = 1.2, 4.0, 20, 18, 7
 _PLAIN_SHARE, _USUAL_QUANTIZATION = 0.15, 25
@@ -61,13 +61,17 @@ class Pictures(NamedTuple):
         return Pictures(self.thumbnails[rows], *(x if x is None else x[rows] for x in self[1:]))
 
 
+def thumbnail_of(image: "Image") -> Array:
+    return np.asarray(image.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE)))
+
+
 def measured(grey: "Image", thumbnail: Array, size: tuple[int, int]) -> Array:
     """The facts that the pixels give, of a picture whose full size is this."""
     facts, light = np.zeros((), FACTS), np.asarray(grey)
     facts["taken"], (facts["width"], facts["height"]) = np.datetime64("NaT", "s"), size
     facts["quantization"] = _USUAL_QUANTIZATION
     facts["sharpness"] = 0 if is_blank(light, thumbnail) else sharpness(light)
-    facts["detail"] = detail = np.asarray(grey.resize((DETAIL_SIDE, DETAIL_SIDE)))
+    facts["detail"] = detail = np.asarray(grey.resize((DETAIL_SIDE, DETAIL_SIDE), reducing_gap=2))
     cells = detail.astype(np.int16)
     bends = abs(cells[2:, 1:-1] - cells[:-2, 1:-1]) + abs(cells[1:-1, 2:] - cells[1:-1, :-2])
     facts["is_plain"] = (bends <= 1).mean() >= _PLAIN_SHARE
@@ -108,7 +112,7 @@ def sharpness(light: Array) -> float:
         return 1.0
     stride = _STRIDE if min(light.shape) > MEASURED_SIDE // 3 else 1
 
-    def steps(down: int, across: int) -> Array:
+    def steps(down: int, across: int, stride: int = stride) -> Array:
         left, right = max(0, -across), max(0, across)
         ahead = light[down::stride, right : light.shape[1] - left]
         return np.asarray(
@@ -116,7 +120,7 @@ def sharpness(light: Array) -> float:
         )
 
     # The variance that noise gives a step, from the median of the mixed second differences.
-    noise = 1.1 * float(np.median(abs(np.diff(steps(1, 0)[::2])))) ** 2
+    noise = 1.1 * float(np.median(abs(np.diff(steps(1, 0, 4 * stride))))) ** 2
 
     def energy(down: int, across: int) -> float:
         """The mean fourth power of the steps, less what noise adds to it."""

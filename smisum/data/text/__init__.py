@@ -1,0 +1,1 @@
+"""The medium of text: prose, its passages, and their features."""

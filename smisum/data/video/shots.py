@@ -1,0 +1,68 @@
+"""The shots of a video, and the fades between them."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from smisum.core.arrays import Array, Floats, Indices, Mask, as_indices, squared_norms
+from smisum.core.tiles import map_rows
+from smisum.data.images.descriptor import pooled
+from smisum.data.images.flaws import scene_features
+
+# A cut is a change of at least the first; or of the second, and so many times the usual one there.
+_PLAIN_CUT, _LEAST_CUT, _SUDDEN, _SURROUNDINGS = 0.5, 0.08, 4, 3
+_LONGEST_FADE, _OFFSETS = 3.0, (1, 2, 3, 5, 8, 13, 21)
+# A fade has the pattern of a frame nearby, with under that share of its contrast.
+_SAME_PATTERN, _FADED = 0.9, 0.85
+# A dissolve lies between two unlike frames, by these shares, and leaves little else to explain.
+_UNLIKE, _BLENDS, _UNEXPLAINED = 0.7, (0.12, 0.88), 0.04
+_FEWEST_FRAMES = 3
+
+
+def find_shots(thumbnails: Array, is_usable: Mask) -> Indices:
+    """Each frame's shot, from 1. A fade belongs to the shot before it."""
+    rows, is_first = np.flatnonzero(is_usable), np.zeros(len(thumbnails), int)
+    if len(rows) > 1:
+        scenes = map_rows(lambda span: scene_features(thumbnails[rows[span]]), len(rows), 4096)
+        changes = 1 - np.einsum("ij,ij->i", scenes[1:], scenes[:-1])
+        around = sliding_window_view(np.pad(changes, _SURROUNDINGS), 2 * _SURROUNDINGS + 1)
+        needed = (_SUDDEN * np.sort(around, axis=1)[:, -3]).clip(_LEAST_CUT, _PLAIN_CUT)
+        is_first[rows[1:]] = changes >= needed
+    return as_indices(1 + is_first.cumsum())
+
+
+def shot_weights(shots: Indices, is_usable: Mask) -> Floats:
+    """Weights by which a long shot counts for little more than a short one, and 1 on average."""
+    is_usable = is_usable | ~is_usable.any()
+    lengths = np.bincount(shots, is_usable)[shots]
+    weights = is_usable * np.maximum(lengths, _FEWEST_FRAMES) ** -0.8
+    return np.asarray((weights / weights.mean()).round(4))
+
+
+def find_transitions(thumbnails: Array, times: Array) -> Mask:
+    """The frames of fades and dissolves."""
+    size = len(thumbnails)
+    cells = map_rows(lambda span: pooled(thumbnails[span].astype(np.float32), 8), size, 4096)
+    cells = (cells - cells.mean(axis=(1, 2), keepdims=True)).reshape(size, -1)
+    squares, rows = squared_norms(cells) + 1, np.arange(size)
+    is_found = np.zeros(size, bool)
+
+    def nearby(sign: int) -> list[tuple[Indices, Array]]:
+        """For some offsets: the frame there if it is near in time, and the product with it."""
+        others = ((rows + sign * offset).clip(0, size - 1) for offset in _OFFSETS)
+        near = (np.where(abs(times[at] - times) <= _LONGEST_FADE, at, rows) for at in others)
+        return [(at, np.einsum("ij,ij->i", cells, cells[at])) for at in near if (at != rows).any()]
+
+    earlier, later = nearby(-1), nearby(1)
+    for other, products in earlier + later:
+        is_same = products > _SAME_PATTERN * np.sqrt(squares * squares[other])
+        is_found |= is_same & (squares < _FADED**2 * squares[other])
+    for first, with_first in earlier:
+        for last, with_last in later:
+            between = np.einsum("ij,ij->i", cells[first], cells[last])
+            apart = squares[first] + squares[last] - 2 * between
+            shares = (with_last - with_first - between + squares[first]) / apart
+            left = squares + squares[first] - 2 * with_first - shares**2 * apart
+            are_unlike = between < _UNLIKE * np.sqrt(squares[first] * squares[last])
+            is_blend = (_BLENDS[0] < shares) & (shares < _BLENDS[1]) & (left < _UNEXPLAINED * apart)
+            is_found |= are_unlike & is_blend & (first != rows) & (last != rows)
+    return is_found
