@@ -30,6 +30,7 @@ def _captioned(image):
 STORED = {
     "half": lambda x: x.resize((x.width // 2, x.height // 2), Image.Resampling.LANCZOS),
     "tiny": lambda x: ImageOps.contain(x, (96, 96)),
+    "coarse": lambda x: x.resize((3 * x.width // 5, 3 * x.height // 5), Image.Resampling.NEAREST),
     "q25": lambda x: x,
     "turned": lambda x: x.rotate(90, expand=True),
     "mirrored": ImageOps.mirror,
@@ -118,9 +119,8 @@ def main() -> None:
         print(f"| {name} | smisum | {scores(groups, folder)} | {ours.seconds:.1f} s |")
         script = workspace.HERE / "peers/duplicates.py"
         theirs = time_process([workspace.peer_python("media"), script, "imagededup", folder])
-        print(
-            f"| | imagededup | {scores(json.loads(theirs.output), folder)} | {theirs.seconds:.1f} s |"
-        )
+        found = scores(json.loads(theirs.output), folder)
+        print(f"| | imagededup | {found} | {theirs.seconds:.1f} s |")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def film() -> Path:
 
         with av.open(draft := path.with_stem("draft"), "w") as container:
             stream = container.add_stream("libx264", RATE, options={"preset": "veryfast"})
-            stream.width, stream.height = SIZE
+            stream.codec_context.width, stream.codec_context.height = SIZE
             for scene, seconds in zip(
                 sorted(workspace.PHOTOGRAPHS.glob("*.jpg")), SECONDS, strict=False
             ):

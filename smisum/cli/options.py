@@ -63,7 +63,7 @@ Features = Annotated[
     _Values,
     typer.Argument(
         metavar="FEATURES...",
-        help="A table, an array, text, a video or a folder; several, as shards; - for standard input.",
+        help="A table, array, text, video or folder; several, as shards; - for standard input.",
         show_default=False,
     ),
 ]
@@ -82,9 +82,7 @@ Kind = Annotated[_Values, _key("kind", "NAME", _TABLES, "embeddings, records or 
 Text = Annotated[_Values, _key("text", "COLUMN", _TABLES, "Compare the rows by this text.")]
 Ignore = Annotated[_Values, _key("ignore", "COLUMN", _TABLES, "Not a feature. May be repeated.")]
 Encoding = Annotated[_Values, _key("encoding", "NAME", _TABLES, "Of text files; utf-8 by default.")]
-Unit = Annotated[
-    _Values, _key("unit", "NAME", _TABLES, "Cut text by sentence, line, paragraph or file.")
-]
+Unit = Annotated[_Values, _key("unit", "NAME", _TABLES, "sentence, line, paragraph or file.")]
 Fps = Annotated[
     _Values, _key("fps", "N", _TABLES, "Frames of a video to read a second; 2 by default.")
 ]

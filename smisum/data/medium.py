@@ -15,7 +15,7 @@ from smisum.data.folders import Files
 if TYPE_CHECKING:
     from smisum.kernels.relations import Relation
 
-BLURRED, BLANK = 1, 2
+FLAWED, BLANK = 1, 2
 """An item's flaws, the worse the higher."""
 
 FEATURE_FILE_MARK = "smisum_format"
@@ -63,6 +63,8 @@ class Medium(ABC):
 
     noun: ClassVar[str]
     """What a message calls one item."""
+    flaw: ClassVar[str] = "blurred"
+    """What a message calls a `FLAWED` item."""
     weight_column: ClassVar[str | None] = None
     """The default `item_weight`."""
 
@@ -106,7 +108,7 @@ class Medium(ABC):
         return self
 
     def flaws(self) -> Array | None:
-        """For each item: 0, `BLURRED` or `BLANK`. None if there is no telling."""
+        """For each item: 0, `FLAWED` or `BLANK`. None if there is no telling."""
         return None
 
     def merits(self) -> Floats | None:

@@ -81,8 +81,9 @@ class Job:
 
     @cached_property
     def flaws(self) -> Array | None:
-        """For each item of a medium that smisum embedded: 0, `BLURRED` or `BLANK`."""
-        medium, is_own = self.collection.medium, self.collection.provenance is not None
+        """For each item of a medium that smisum embedded: 0, `FLAWED` or `BLANK`."""
+        medium = self.collection.medium
+        is_own = self.spec.images is None or self.collection.provenance is not None
         return medium.flaws() if medium and is_own and self.spec.quality != NO_QUALITY else None
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from smisum.core.arrays import as_indices, without
 from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress, no_progress
-from smisum.data.medium import BLANK, BLURRED
+from smisum.data.medium import BLANK, FLAWED
 from smisum.functions.base import SetFunction
 from smisum.functions.log_det import LogDetSettings
 from smisum.solvers.problem import Guarantee, Problem, Solution
@@ -177,10 +177,10 @@ def _objective_notes(
     job: Job, objective: Objective, problem: Problem, solution: Solution
 ) -> Iterator[str]:
     yield from objective.notes
-    if job.flaws is not None:
+    if job.flaws is not None and (medium := job.collection.medium) is not None:
         left = np.bincount(job.flaws[without(job.pickable, solution.picks)], minlength=BLANK + 1)
-        kinds = {"blurred": left[BLURRED], "blank": left[BLANK]}
-        if listed := [counted(n, f"{x} {job.collection.noun}") for x, n in kinds.items() if n]:
+        kinds = {medium.flaw: left[FLAWED], "blank": left[BLANK]}
+        if listed := [counted(n, f"{x} {medium.noun}") for x, n in kinds.items() if n]:
             yield f"Passed over {' and '.join(listed)}. With quality: none, they can be picked."
     if objective.term_is_zero:
         yield f"Only the diversity term counted: {_why_zero(job)}."

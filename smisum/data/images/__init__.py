@@ -58,8 +58,10 @@ class Visual(Medium):
         if (facts := self.pictures.facts) is None:
             return None
         # Of two that look as sharp, the larger file has lost less to compression.
-        parts = facts["sharpness"], facts["width"] * facts["height"].astype(float), facts["bytes"]
-        return np.asarray(np.array([4, 1, 0.5]) @ np.log1p(parts))
+        powers = {"sharpness": 2, "width": 1, "height": 1, "bytes": 0.5, "quantization": -0.5}
+        return np.asarray(
+            sum(x * np.log1p(facts[name].astype(float)) for name, x in powers.items())
+        )
 
     def word_counter(self, seed: int) -> tuple[WordCounts, str]:
         from smisum.data.images.patches import PatchWords

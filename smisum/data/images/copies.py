@@ -8,6 +8,7 @@ photographs, if most of the detail agrees, as it does after a light edit.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,10 @@ _REGION, _PIXELS_A_CELL = 8, 2.5
 # What storage leaves unexplained in a region's detail: a share of it, and noise in levels of 255,
 # which is the larger the fewer pixels a cell has.
 _UNEXPLAINED, _NOISE, _PIXEL_NOISE = 0.4, 1.2, 1.4
-_AGREEMENT = 0.55
+_AGREEMENT, _ALIASED = 0.55, 0.85
+_ADDED_DETAIL = 0.2
+# A small thing on a plain background may differ in its colour alone.
+_LOCAL_COLOUR = 14.0
 
 
 def picture_copies(pictures: Pictures) -> Relation:
@@ -85,11 +89,25 @@ class _Copies(Relation):
         is_copy = np.zeros(len(first), bool)
         if len(at := np.flatnonzero(are_photos & (pairs.closeness >= _EDITED))):
             is_copy[at] = _Regions.of(details, 16, first[at], second[at]).mostly_agree()
+        may_be_copy = look_alike[first, second] & ~is_copy
+        if len(at := np.flatnonzero(may_be_copy & ~are_photos)):
+            versions = [(ours.thumbnails, theirs.thumbnails)]
+            versions += (
+                [] if ours.unmanaged is None else [(ours.unmanaged, theirs.without_profiles)]
+            )
+            gaps = np.min(
+                [_largest_gaps(x, _turned(y, turn), first[at], second[at]) for x, y in versions], 0
+            )
+            may_be_copy[at] = gaps <= _LOCAL_COLOUR + 4 * noises[at] * _COARSE**1.5
+        growth = np.sign(_areas(theirs.facts)[second] - _areas(ours.facts)[first])
         is_fine = sides >= _PIXELS_A_CELL * DETAIL_SIDE
         for side, fits in (DETAIL_SIDE, is_fine), (THUMBNAIL_SIDE, ~is_fine):
-            if len(at := np.flatnonzero(fits & look_alike[first, second] & ~is_copy)):
+            if len(at := np.flatnonzero(fits & may_be_copy)):
                 noise = _NOISE + noises[at] * side**1.5
-                is_copy[at] = _Regions.of(details, side, first[at], second[at]).all_agree(noise)
+                regions = _Regions.of(details, side, first[at], second[at])
+                is_copy[at] = regions.all_agree(_UNEXPLAINED, noise)
+                if side == DETAIL_SIDE:
+                    is_copy[at] |= regions.are_aliased(noise, growth[at])
         return is_copy
 
 
@@ -115,15 +133,31 @@ class _Regions(NamedTuple):
         ours, theirs = (np.einsum("rij,rij->ri", x, x) for x in (left, right))
         return cls(ours[:, first], theirs[:, second], products)
 
-    def all_agree(self, noise: Array) -> Mask:
+    def are_aliased(self, noise: Array, growth: Array) -> Mask:
+        """Whether the smaller could be the larger shrunk with no filter, which adds false detail."""
+        side = isqrt(len(self.ours)) // 2
+        wider = _Regions(
+            *(x.reshape(side, 2, side, 2, -1).mean(axis=(1, 3)).reshape(side**2, -1) for x in self)
+        )
+        ratios = growth * np.log((self.ours + 1) / (self.theirs + 1))
+        added = np.average(
+            ratios, axis=0, weights=np.minimum(self.ours, self.theirs).clip(1e-3, 100)
+        )
+        return np.asarray((added > _ADDED_DETAIL) & wider.all_agree(_ALIASED, noise))
+
+    def all_agree(self, unexplained: float, noise: Array) -> Mask:
         """Whether in every region the fainter detail, at any contrast, explains the stronger."""
         stronger, fainter = np.maximum(self.ours, self.theirs), np.minimum(self.ours, self.theirs)
         left = stronger - self.products.clip(0) ** 2 / (fainter + 1e-3)
-        return np.asarray((left <= _UNEXPLAINED * stronger + noise**2).all(axis=0))
+        return np.asarray((left <= unexplained * stronger + noise**2).all(axis=0))
 
     def mostly_agree(self) -> Mask:
         correlations = self.products / np.sqrt((self.ours + 1) * (self.theirs + 1))
         return np.asarray(correlations.mean(axis=0) >= _AGREEMENT)
+
+
+def _areas(facts: Array) -> Array:
+    return np.asarray(facts["width"] * facts["height"])
 
 
 def _noises(facts: Array) -> Array:
@@ -206,6 +240,20 @@ def _look_alike(thumbnails: Array, others: Array) -> Mask:
                 cells = np.ix_(some, rest)
                 found[cells] |= _distances(left[some], right[rest]) <= radii[cells]
     return np.asarray(found)
+
+
+def _largest_gaps(thumbnails: Array, others: Array, first: Indices, second: Indices) -> Array:
+    """For these pairs, the most that their colours differ anywhere; 0 if just one is grey."""
+    ours, theirs = (
+        pooled(x.astype(np.float32), _COARSE).reshape(len(x), -1, 3) for x in (thumbnails, others)
+    )
+    greys = [np.ptp(x, axis=2).max(axis=1) <= _COLOURLESS for x in (ours, theirs)]
+    gaps = map_rows(
+        lambda at: abs(ours[first[at]] - theirs[second[at]]).max(axis=(1, 2)),
+        len(first),
+        ours[0].size,
+    )
+    return np.asarray(gaps * (greys[0][first] == greys[1][second]))
 
 
 def _distances(left: Singles, right: Singles) -> Singles:

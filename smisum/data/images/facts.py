@@ -1,6 +1,8 @@
 """What is kept of a picture beside its features: its size, date, sharpness and finer detail."""
 
 from collections.abc import Sequence
+from itertools import count
+from math import gcd
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -27,7 +29,7 @@ FACTS = np.dtype(
     ]
 )
 
-_REACH, _STRIDE = 16, 4
+_REACH, _STRIDE = 16, 5
 # Spreads and distances in levels of 255. A sensor's noise does not reach so many deviations.
 _BLANK_SPREAD, _DARK_SPREAD, _DARK, _FAINTEST_SPOT, _DEVIATIONS = 1.2, 4.0, 20, 18, 7
 _PLAIN_SHARE, _USUAL_QUANTIZATION = 0.15, 25
@@ -71,7 +73,7 @@ def measured(grey: "Image", thumbnail: Array, size: tuple[int, int]) -> Array:
     facts["taken"], (facts["width"], facts["height"]) = np.datetime64("NaT", "s"), size
     facts["quantization"] = _USUAL_QUANTIZATION
     facts["sharpness"] = 0 if is_blank(light, thumbnail) else sharpness(light)
-    facts["detail"] = detail = np.asarray(grey.resize((DETAIL_SIDE, DETAIL_SIDE), reducing_gap=2))
+    facts["detail"] = detail = np.asarray(grey.resize((DETAIL_SIDE, DETAIL_SIDE)))
     cells = detail.astype(np.int16)
     bends = abs(cells[2:, 1:-1] - cells[:-2, 1:-1]) + abs(cells[1:-1, 2:] - cells[1:-1, :-2])
     facts["is_plain"] = (bends <= 1).mean() >= _PLAIN_SHARE
@@ -107,24 +109,28 @@ def sharpness(light: Array) -> float:
 
     An edge's width follows from its slope and its height, so contrast plays no part.
     """
-    light, reach = light.astype(np.float32), min(_REACH, min(light.shape) // 3)
+    light, reach = light.astype(np.int16), min(_REACH, min(light.shape) // 3)
     if reach < 2:
         return 1.0
-    stride = _STRIDE if min(light.shape) > MEASURED_SIDE // 3 else 1
 
-    def steps(down: int, across: int, stride: int = stride) -> Array:
+    def some(cells: Array, stride: int) -> Array:
+        """A sample that meets every row and column, so that no grid can hide from it."""
+        stride = stride if min(light.shape) > MEASURED_SIDE // 3 else 1
+        stride = next(x for x in count(stride) if gcd(x, 2 * cells.shape[1]) == 1)
+        return cells.ravel()[::stride].astype(np.float32)
+
+    def steps(down: int, across: int) -> Array:
         left, right = max(0, -across), max(0, across)
-        ahead = light[down::stride, right : light.shape[1] - left]
-        return np.asarray(
-            ahead - light[: len(light) - down : stride, left : light.shape[1] - right]
-        )
+        ahead = light[down:, right : light.shape[1] - left]
+        return np.asarray(ahead - light[: len(light) - down, left : light.shape[1] - right])
 
     # The variance that noise gives a step, from the median of the mixed second differences.
-    noise = 1.1 * float(np.median(abs(np.diff(steps(1, 0, 4 * stride))))) ** 2
+    mixed = np.sort(abs(some(np.diff(steps(1, 0)), 4 * _STRIDE)))
+    noise = 1.1 * float(mixed[len(mixed) // 2]) ** 2
 
     def energy(down: int, across: int) -> float:
         """The mean fourth power of the steps, less what noise adds to it."""
-        squares = steps(down, across) ** 2
+        squares = some(steps(down, across), _STRIDE) ** 2
         whole = float(np.vdot(squares, squares)) / squares.size
         return max(whole - 6 * noise * float(squares.mean()) + 3 * noise**2, whole / 10) + 1e-3
 

@@ -6,7 +6,7 @@ from smisum.core.arrays import Array, Floats, Singles
 from smisum.core.tiles import map_rows
 from smisum.data.images.descriptor import LUMA, colour_histogram, pooled
 from smisum.data.images.facts import shorter_sides
-from smisum.data.medium import BLANK, BLURRED
+from smisum.data.medium import BLANK, FLAWED
 
 # The sharper the other shot is, the less alike the two must look to count as one scene.
 _RATIOS, _SAME_SCENE = (1.25, 2.0), (0.93, 0.72)
@@ -14,7 +14,7 @@ _SMALLEST_JUDGED = 64
 
 
 def find_flaws(thumbnails: Array, facts: Array) -> Array:
-    """For each picture: `BLANK`, `BLURRED` if a much sharper one shows its scene, or else 0."""
+    """For each picture: `BLANK`, `FLAWED` if a much sharper one shows its scene, or else 0."""
     flaws = np.where(facts["sharpness"] > 0, 0, BLANK).astype(np.int8)
     order = np.flatnonzero((flaws == 0) & (shorter_sides(facts) >= _SMALLEST_JUDGED))
     order = order[np.argsort(facts["sharpness"][order], kind="stable")]
@@ -35,7 +35,7 @@ def find_flaws(thumbnails: Array, facts: Array) -> Array:
         is_match = (alike[rows, others] >= needed) & (levels[start + others] >= least[span][rows])
         return np.bincount(rows[is_match], minlength=len(alike)) > 0
 
-    flaws[order[map_rows(has_sharper, len(order), len(order) // 8)]] = BLURRED
+    flaws[order[map_rows(has_sharper, len(order), len(order) // 8)]] = FLAWED
     return flaws
 
 

@@ -14,13 +14,15 @@ from smisum.core.arrays import Array, Indexer, Indices, Mask, as_indices, dense
 from smisum.data.arrow import Column, as_numpy, from_indices
 from smisum.data.columns import Unit
 from smisum.data.folders import Files
-from smisum.data.medium import Medium, WordCounts
+from smisum.data.medium import FLAWED, Medium, WordCounts
+from smisum.data.text.splitting import ENDING
 from smisum.data.text.words import Vocabulary, ngrams, spelled_out
 from smisum.functions.ground import Ngrams
 from smisum.kernels.relations import Relation
 
 # In bytes without spaces. A shorter passage can be part of another by chance.
 _TELLING = 16
+_FULL_SENTENCE = 8
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _WINDOWS_AT_ONCE = 1 << 22
 
@@ -30,6 +32,7 @@ class Passages(Medium):
     """Texts: a table's cells, or the parts that documents were cut into."""
 
     noun: ClassVar[str] = "passage"
+    flaw: ClassVar[str] = "fragmentary"
 
     texts: Column
     unit: Unit | None = None
@@ -66,6 +69,16 @@ class Passages(Medium):
     def word_counts(self) -> Array:
         """Each one's words, as whitespace separates them."""
         return np.array([len((text or "").split()) for text in self.texts.to_pylist()], float)
+
+    def flaws(self) -> Array | None:
+        """The sentences that say little by themselves: the very short, and those like headings."""
+        if self.unit != "sentence":
+            return None
+        lengths = 1 + as_numpy(pc.count_substring(spelled_out(self.texts), " "))
+        ends = as_numpy(pc.match_substring_regex(self.texts, ENDING).cast(pa.int8())).astype(bool)
+        usual = np.median(lengths)
+        is_open = ~ends & (ends.mean() > 0.5) & (lengths < usual)
+        return np.asarray(FLAWED * (is_open | (lengths < min(_FULL_SENTENCE, usual / 2))))
 
     def ngrams(self, others: Sequence["Passages"]) -> Ngrams:
         chunks = [chunk for each in others for chunk in each.texts.chunks]

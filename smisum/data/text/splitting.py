@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from smisum.data.columns import Unit
 
 _PARAGRAPH = re.compile(r"^(?:[^\S\n]*+\S.*\n?)++", re.MULTILINE)
-_ENDING = re.compile(r"[.!?…。।؟\uff01\uff1f][\"')\]\u2019\u201d」]*$")
+ENDING = "[.!?…。।؟\uff01\uff1f][\"')\\]\u2019\u201d」]*$"
+_ENDING = re.compile(ENDING)
 _ABBREVIATION = re.compile(r"\b\w{1,4}\. $")
 _LIST_MARK = re.compile(r"([-*+•]|\d{1,3}[.)])\s+")
 _RULE = re.compile(r"([-=_*~#] ?){3,}")
@@ -76,14 +77,13 @@ def _unwrapped(blocks: list[Passage]) -> Iterator[Passage]:
     lines = [[x for x in block.text.split("\n") if not _RULE.fullmatch(x)] for block in blocks]
     inner = [line for each in lines for line in each[:-1]] or [""]
     width = sorted(map(len, inner))[int(0.9 * len(inner))]
-    are_full = mean(len(x) >= _FULL_LINE * width and not _ENDING.search(x) for x in inner)
+    are_full = mean(len(line) >= _FULL_LINE * width for line in inner)
+    are_open = mean(not _ENDING.search(line) for line in inner)
     uses_capitals = any(each and each[0][:1].isupper() for each in lines)
-    goes_on = mean([x[0].islower() for each in lines for x in each[1:]] or [0])
     # A list of titles has full lines too, but they all begin like the first.
-    is_wrapped = _NARROWEST_WRAP <= width <= _WIDEST_WRAP and are_full >= (
-        0.4 if uses_capitals else 0.7
-    )
-    is_wrapped &= goes_on > 0 or not uses_capitals
+    go_on = any(line[0].islower() for each in lines for line in each[1:]) or not uses_capitals
+    is_wrapped = _NARROWEST_WRAP <= width <= _WIDEST_WRAP and go_on and are_open >= 0.3
+    is_wrapped &= are_full >= (0.55 if uses_capitals else 0.75)
 
     def continues(line: str, following: str) -> bool:
         if _LIST_MARK.match(following):

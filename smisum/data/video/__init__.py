@@ -1,11 +1,14 @@
 """The medium of video: some frames a second, with their shots."""
 
+import math
+import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
+from threading import Event, get_ident
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,17 +16,19 @@ import numpy as np
 from smisum.core.arrays import Array
 from smisum.core.errors import InputError
 from smisum.core.files import cache_file, cached_arrays, copy_whole, keep_arrays
+from smisum.core.tiles import Progress, all_cores, run_all, spans, thread_count
 from smisum.data.collection import Collection, Metadata
 from smisum.data.folders import stamp
 from smisum.data.images import Visual
 from smisum.data.images.embedders import Embedder, embedder_for
 from smisum.data.images.facts import FACTS, MEASURED_SIDE, Pictures, measured, thumbnail_of
-from smisum.data.medium import BLURRED, EmbedOptions, Preview
+from smisum.data.medium import FLAWED, EmbedOptions, Preview
 from smisum.data.source import Source
 from smisum.data.video.shots import find_shots, find_transitions, shot_weights
 
 FPS = 2.0
 _VERSION, _BATCH, _JPEG_QUALITY = 1, 16, 95
+_SHORTEST_STRETCH = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,7 @@ class Frames(Visual):
     """The frames behind a collection's rows."""
 
     noun: ClassVar[str] = "frame"
+    flaw: ClassVar[str] = "blurred or fading"
     weight_column: ClassVar[str | None] = "shot_weight"
 
     source: Source
@@ -62,7 +68,7 @@ class Frames(Visual):
         flaws = super().flaws()
         assert flaws is not None
         return np.asarray(
-            np.maximum(flaws, BLURRED * find_transitions(self.known.thumbnails, self.times))
+            np.maximum(flaws, FLAWED * find_transitions(self.known.thumbnails, self.times))
         )
 
     def previews(self, wanted: Sequence[tuple[int, int]]) -> list[Preview | None]:
@@ -71,29 +77,44 @@ class Frames(Visual):
         sides: dict[int, set[int]] = {}
         for row, side in wanted:
             sides.setdefault(row, set()).add(side)
-        found = {
-            (row, side): as_preview(image.copy(), side)
-            for row, image in self._images([*sides], MEASURED_SIDE)
-            for side in sides[row]
-        }
+        found: dict[tuple[int, int], Preview] = {}
+
+        def keep(row: int, image: Any) -> None:
+            found.update({(row, side): as_preview(image.copy(), side) for side in sides[row]})
+
+        self._for_each([*sides], MEASURED_SIDE, keep)
         return [found.get(each) for each in wanted]
 
     def export(self, rows_by_folder: Mapping[Path, Sequence[int]]) -> int:
-        folders = {row: folder for folder, rows in rows_by_folder.items() for row in rows}
-        renamed = 0
+        targets = {
+            row: folder / f"{timestamp(self.times[row]).replace(':', '-')}.jpg"
+            for folder, rows in rows_by_folder.items()
+            for row in rows
+        }
         with tempfile.TemporaryDirectory() as drafts:
-            for row, image in self._images([*folders], None):
-                image.save(draft := Path(drafts, "frame.jpg"), quality=_JPEG_QUALITY)
-                target = folders[row] / f"{timestamp(self.times[row]).replace(':', '-')}.jpg"
-                renamed += copy_whole(draft, target) != target
-        return renamed
+            paths = {row: Path(drafts, f"{row}.jpg") for row in targets}
+            self._for_each(
+                [*targets], None, lambda row, x: x.save(paths[row], quality=_JPEG_QUALITY)
+            )
+            return sum(copy_whole(paths[row], target) != target for row, target in targets.items())
 
-    def _images(self, rows: list[int], side: int | None) -> Iterator[tuple[int, Any]]:
+    def _for_each(self, rows: list[int], side: int | None, use: Callable[[int, Any], None]) -> None:
+        """Decode these frames again, and pass each one's row and picture to `use`."""
         from smisum.data.video.decoding import Video
 
-        with Video(self.source) as video:
-            rows = sorted(rows)
-            yield from zip(rows, video.images_at(self.times[rows].tolist(), side), strict=True)
+        def decode(some: list[int]) -> None:
+            with Video(self.source) as video:
+                for row, image in zip(
+                    some, video.images_at(self.times[some].tolist(), side), strict=True
+                ):
+                    use(row, image)
+
+        rows = sorted(rows)
+        with all_cores():
+            run_all(
+                decode,
+                [rows[x] for x in spans(len(rows), min(_BATCH, -(-len(rows) // thread_count())))],
+            )
 
 
 def timestamp(seconds: float) -> str:
@@ -110,7 +131,7 @@ def read_video(source: Source, options: EmbedOptions) -> Collection:
     path, embedder = source.existing_path(), embedder_for(options.model)
     place, key = cache_file(path, embedder.provenance.signature), f"{_VERSION}:{fps}:{stamp(path)}"
     if str((saved := cached_arrays(place)).get("key")) != key:
-        keep_arrays(place, **(saved := _embedded(source, fps, embedder, options)), key=key)
+        keep_arrays(place, **(saved := _embedded(source, fps, embedder, options.progress)), key=key)
     times, facts, note = saved["times"], saved["facts"], str(saved["note"])
     if note and options.is_private:
         raise InputError(f"{source.key}: {source.name} is cut short or damaged. Mend it.")
@@ -134,30 +155,41 @@ def read_video(source: Source, options: EmbedOptions) -> Collection:
     )
 
 
-def _embedded(
-    source: Source, fps: float, embedder: Embedder, options: EmbedOptions
-) -> dict[str, Any]:
+def _embedded(source: Source, fps: float, embedder: Embedder, progress: Progress) -> dict[str, Any]:
+    """The arrays of a video's frames. Each thread reads a stretch of it."""
     from smisum.data.video.decoding import Video
 
-    parts: dict[str, list[Array]] = {"times": [], "features": [], "thumbnails": [], "facts": []}
-    with Video(source) as video:
-        sampled = video.sampled(fps, MEASURED_SIDE)
-        while batch := [*islice(sampled, _BATCH)]:
-            times, images = zip(*batch, strict=True)
-            small = [x.reduce(max(1, min(x.size) // embedder.side)) for x in images]
-            thumbnails = [*map(thumbnail_of, small)]
-            facts = [
-                measured(x.convert("L"), y, video.size)
-                for x, y in zip(images, thumbnails, strict=True)
-            ]
-            made = np.array(times), embedder(small), np.array(thumbnails), np.array(facts, FACTS)
-            for part, array in zip(parts.values(), made, strict=True):
-                part.append(array)
-            options.progress(round(times[-1]), round(max(video.duration, times[-1])))
-    if not parts["times"]:
+    with Video(source) as whole:
+        longest = max(_SHORTEST_STRETCH, whole.duration / thread_count() + 1) * fps
+        total = round(whole.duration * fps)
+    starts = [span.start for span in spans(total * whole.can_seek, math.ceil(longest))]
+    batches, is_stopped, caller = list[tuple[Array, ...]](), Event(), get_ident()
+
+    def read(slots: range) -> "Video":
+        try:
+            with Video(source, thread_count() // len(starts)) as video:
+                samples = video.sampled(fps, slots, embedder.side)
+                while not is_stopped.is_set() and (batch := [*islice(samples, _BATCH)]):
+                    times, images, greys = zip(*batch, strict=True)
+                    thumbnails = np.array([*map(thumbnail_of, images)])
+                    facts = np.array([*map(measured, greys, thumbnails, repeat(video.size))], FACTS)
+                    batches.append((np.array(times), embedder(images), thumbnails, facts))
+                    if get_ident() == caller:
+                        progress(min(_BATCH * len(batches), total), total)
+        except BaseException:  # Ctrl-C stops the other threads too.
+            is_stopped.set()
+            raise
+        return video
+
+    videos = run_all(read, [*map(range, starts, [*starts[1:], sys.maxsize])])
+    if not batches:
         raise InputError(f"{source.name}: no frame of it can be read. Check the file.")
-    end = timestamp(video.reached)
-    note = f"The video is cut short or damaged. What could be read ends at {end}."
-    return {name: np.concatenate(parts.pop(name)) for name in [*parts]} | {
-        "note": note * video.is_damaged
-    }
+    batches.sort(key=lambda batch: batch[0][0])
+    arrays = map(np.concatenate, zip(*batches, strict=True))
+    reached = max(video.reached for video in videos)
+    is_damaged = whole.ends_early(reached) or any(video.is_damaged for video in videos)
+    note = f"The video is cut short or damaged. What could be read ends at {timestamp(reached)}."
+    return dict(
+        zip(("times", "features", "thumbnails", "facts"), arrays, strict=True),
+        note=note * is_damaged,
+    )

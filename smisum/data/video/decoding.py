@@ -3,13 +3,15 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from importlib import import_module
-from typing import Any, Self
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 from PIL import Image
 
 from smisum.core.errors import InputError, needs_extra
-from smisum.core.tiles import thread_count
+from smisum.data.images.facts import MEASURED_SIDE
 from smisum.data.source import Source
 
 # Playlists and the like, which would open other files and addresses, are not among these.
@@ -18,25 +20,37 @@ _CONTAINERS = (
 )
 _SOUND = "mp3,wav,flac,aac"
 _PLAYLIST = re.compile(rb"(?s)\W*(EXTM3U|ffconcat|file |\w+://|\?xml.*<MPD|v=0|\[playlist)")
-_TICK, _LONGEST_SKIP, _LONGEST_TAIL = 1e-4, 4.0, 1.0
+_TICK, _LONGEST_SKIP, _LONGEST_TAIL = 1e-4, 4.0, 1.5
+
+
+class Sample(NamedTuple):
+    """A frame: small for its features, and larger in grey for its sharpness."""
+
+    time: float
+    image: Image.Image
+    grey: Image.Image
 
 
 class Video:
     """An open video file."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, threads: int = 1) -> None:
         try:
             self._av: Any = import_module("av")
         except ImportError:
             raise needs_extra(f"{source.name}: a video", "PyAV", "video") from None
-        self._source, self._scaler = source, self._av.video.reformatter.VideoReformatter()
+        self._source, self._threads = source, threads
+        self._scalers = {
+            x: self._av.video.reformatter.VideoReformatter() for x in ("rgb24", "gray")
+        }
         self._open()
         stream, whole = self._stream, self._container.duration
         self.duration: float = (
             float(stream.duration * stream.time_base) if stream.duration else (whole or 0) / 1e6
         )
         self._is_timed = bool(stream.duration) or len(self._container.streams) == 1
-        self.size: tuple[int, int] = stream.width, stream.height
+        self.can_seek = stream.start_time is not None
+        self.size: tuple[int, int] = stream.codec_context.width, stream.codec_context.height
         self.reached, self.is_damaged = 0.0, False
 
     def __enter__(self) -> Self:
@@ -45,18 +59,24 @@ class Video:
     def __exit__(self, *_: object) -> None:
         self._container.close()
 
-    def sampled(self, fps: float, side: int) -> Iterator[tuple[float, Image.Image]]:
-        """The first frame in each 1/fps of a second, with its time."""
+    def ends_early(self, reached: float) -> bool:
+        return self._is_timed and reached < self.duration - _LONGEST_TAIL
+
+    def sampled(self, fps: float, slots: range, side: int) -> Iterator[Sample]:
+        """The first frame in each of these slots, which are 1/fps of a second long."""
 
         def slot(time: float) -> int:
             return math.floor((time + _TICK) * fps)
 
-        last = -1
-        for time, frame in self._frames(lambda time: slot(time) != slot(time - self._step)):
+        last = slots.start - 1
+        for time, frame in self._from(slots.start / fps, lambda x: slot(x) != slot(x - self._step)):
+            if slot(time) >= slots.stop:
+                return
             if slot(time) > last:
                 last = slot(time)
-                yield time, self._picture(frame, side)
-        self.is_damaged |= self._is_timed and self.reached < self.duration - _LONGEST_TAIL
+                yield Sample(
+                    time, self._picture(frame, side), self._picture(frame, MEASURED_SIDE, "gray")
+                )
 
     def images_at(self, times: Sequence[float], side: int | None) -> Iterator[Image.Image]:
         """The frames at these ascending times, which `sampled` gave."""
@@ -67,30 +87,27 @@ class Video:
 
         now, frame, frames = -math.inf, None, self._frames(is_wanted)
         for time in times:
-            if time - max(now, 0) > _LONGEST_SKIP and self._stream.start_time is not None:
-                frames, now, frame = self._sought(time, is_wanted)
+            if time - max(now, 0) > _LONGEST_SKIP and self.can_seek:
+                now, frames = -math.inf, self._from(time, is_wanted)
             while now < time - _TICK:
                 now, frame = next(frames, (math.inf, frame))
+            if frame is None:
+                raise InputError(f"{self._source.name}: it changed during the run. Run again.")
             yield self._picture(frame, side)
 
-    def _sought(
-        self, time: float, is_wanted: Callable[[float], bool]
-    ) -> tuple[Iterator[tuple[float, Any]], float, Any]:
-        """The frames from a keyframe before this time, and the first of them."""
+    def _from(self, time: float, is_wanted: Callable[[float], bool]) -> Iterator[tuple[float, Any]]:
+        """The frames from a keyframe before this time."""
         for margin in (x for x in (0, _LONGEST_SKIP, 8 * _LONGEST_SKIP) if x < time):
-            try:  # In a container with no index, a seek may land too late.
-                self._container.seek(
-                    round((time - margin + self._start) / self._stream.time_base),
-                    stream=self._stream,
-                )
-            except self._av.FFmpegError:
-                break
-            now, frame = next(frames := self._frames(is_wanted), (math.inf, None))
-            if now <= time + _TICK:
-                return frames, now, frame
-        self._container.close()
-        self._open()
-        return self._frames(is_wanted), -math.inf, None
+            place = round((time - margin + self._start) / self._stream.time_base)
+            with suppress(self._av.FFmpegError, StopIteration):
+                self._container.seek(place, stream=self._stream)
+                # In a container with no index, a seek may land too late.
+                if (first := next(frames := self._frames(is_wanted)))[0] <= time + _TICK:
+                    return chain([first], frames)
+        if time:
+            self._container.close()
+            self._open()
+        return self._frames(is_wanted)
 
     def _open(self) -> None:
         path, name = self._source.existing_path(), self._source.name
@@ -101,9 +118,7 @@ class Video:
                     raise InputError(
                         f"{name}: this is a playlist of other files or addresses. Give a video."
                     )
-            self._container = self._av.open(
-                f"file:{path}", container_options=options, metadata_errors="ignore"
-            )
+            self._container = self._av.open(f"file:{path}", container_options=options)
         except (self._av.FFmpegError, OSError) as error:
             raise InputError(
                 f"{name}: this is no video, or is cut short before its index ({error.strerror}). "
@@ -118,8 +133,8 @@ class Video:
         if not streams:
             self._container.close()
             raise InputError(f"{name}: there is no video in it. Give a file with moving pictures.")
-        self._stream = stream = max(streams, key=lambda stream: stream.width * stream.height)
-        stream.thread_type, stream.thread_count = "AUTO", thread_count() + 1
+        self._stream = stream = max(streams, key=lambda stream: stream.codec_context.width)
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", self._threads
         self._start = float((stream.start_time or 0) * stream.time_base)
         self._step = float(1 / (stream.average_rate or stream.guessed_rate or 25))
 
@@ -148,12 +163,12 @@ class Video:
             self.is_damaged = True
         yield None  # The decoder then gives up the frames that it holds.
 
-    def _picture(self, frame: Any, side: int | None) -> Image.Image:
-        """A frame as it is shown, with at most `side` pixels on its shorter side."""
-        width, height = float(frame.width * (self._stream.sample_aspect_ratio or 1)), frame.height
-        scale = 1 if side is None else min(1, side / min(width, height))
-        size = {"width": max(1, round(scale * width)), "height": max(1, round(scale * height))}
-        cells = self._scaler.reformat(
-            frame, format="rgb24", interpolation="AREA", **size
-        ).to_ndarray()
-        return Image.fromarray(cells).rotate(frame.rotation, expand=True)
+    def _picture(self, frame: Any, side: int | None, layout: str = "rgb24") -> Image.Image:
+        """A frame as it is shown, with at most about `side` pixels on its shorter side."""
+        size = [float(frame.width * (self._stream.sample_aspect_ratio or 1)), frame.height]
+        if side is not None and min(size) > side:  # Odd sizes take several times as long.
+            size = [2 * round(side / min(size) * each / 2) for each in size]
+        scaled = self._scalers[layout].reformat(
+            frame, *map(round, size), layout, interpolation="AREA", threads=1
+        )
+        return Image.fromarray(scaled.to_ndarray()).rotate(frame.rotation, expand=True)

@@ -11,10 +11,11 @@ from smisum.data.images.flaws import scene_features
 # A cut is a change of at least the first; or of the second, and so many times the usual one there.
 _PLAIN_CUT, _LEAST_CUT, _SUDDEN, _SURROUNDINGS = 0.5, 0.08, 4, 3
 _LONGEST_FADE, _OFFSETS = 3.0, (1, 2, 3, 5, 8, 13, 21)
-# A fade has the pattern of a frame nearby, with under that share of its contrast.
-_SAME_PATTERN, _FADED = 0.9, 0.85
+# A fade has the pattern of a frame nearby, with under that share of its contrast, and has gone
+# about as far towards black or white.
+_SAME_PATTERN, _FADED, _OFF_COURSE = 0.85, 0.88, 0.35
 # A dissolve lies between two unlike frames, by these shares, and leaves little else to explain.
-_UNLIKE, _BLENDS, _UNEXPLAINED = 0.7, (0.12, 0.88), 0.04
+_UNLIKE, _BLENDS, _UNEXPLAINED = 0.6, (0.12, 0.88), 0.03
 _FEWEST_FRAMES = 3
 
 
@@ -42,6 +43,7 @@ def find_transitions(thumbnails: Array, times: Array) -> Mask:
     """The frames of fades and dissolves."""
     size = len(thumbnails)
     cells = map_rows(lambda span: pooled(thumbnails[span].astype(np.float32), 8), size, 4096)
+    means = cells.mean(axis=(1, 2, 3))
     cells = (cells - cells.mean(axis=(1, 2), keepdims=True)).reshape(size, -1)
     squares, rows = squared_norms(cells) + 1, np.arange(size)
     is_found = np.zeros(size, bool)
@@ -55,7 +57,12 @@ def find_transitions(thumbnails: Array, times: Array) -> Mask:
     earlier, later = nearby(-1), nearby(1)
     for other, products in earlier + later:
         is_same = products > _SAME_PATTERN * np.sqrt(squares * squares[other])
-        is_found |= is_same & (squares < _FADED**2 * squares[other])
+        shares = np.sqrt(squares / squares[other])
+        ends = (
+            abs(means - x - shares * (means[other] - x)) / (abs(means[other] - x) + 1)
+            for x in (0, 255)
+        )
+        is_found |= is_same & (shares < _FADED) & (np.minimum(*ends) < (1 - shares) * _OFF_COURSE)
     for first, with_first in earlier:
         for last, with_last in later:
             between = np.einsum("ij,ij->i", cells[first], cells[last])
