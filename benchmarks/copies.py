@@ -97,8 +97,6 @@ def scores(groups, folder):
     found = Counter(x.split("-")[1] for pair in right if "original" in "".join(pair) for x in pair)
     wanted = Counter(path.name.split("-")[1] for path in folder.iterdir())
     del found["original.jpg"], wanted["original.jpg"]
-    if os.environ.get("BY_EDIT"):
-        print({edit: f"{found[edit] / wanted[edit]:.0%}" for edit in wanted})
     return f"{len(right) / len(pairs):.1%} | {found.total() / wanted.total():.1%}"
 
 
@@ -107,6 +105,8 @@ def main() -> None:
     os.environ["SMISUM_CACHE"] = str(cache)
     photos = (Image.open(path).convert("RGB") for path in sorted(Path(sys.argv[1]).glob("*.jpg")))
     sets = {"photos": collection("photos", photos, STORED | EDITED)}
+    large = (Image.open(x).convert("RGB").resize((4000, 3000)) for x in sorted(workspace.PHOTOGRAPHS.glob("*.jpg")))
+    sets["12-megapixel photos"] = collection("large", large, STORED | EDITED)
     sets |= {
         x.__name__: collection(x.__name__, x(random), STORED)
         for x in (pages, screenshots, products)

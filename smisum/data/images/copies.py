@@ -21,7 +21,7 @@ from smisum.kernels.relations import Pairs, Relation, Search, every_tile
 
 _TURNS, _TILE_SIDE, _COARSE = 8, 256, 8
 # Cosines of signatures: for a candidate, and for a photograph that may have been edited.
-_CANDIDATE, _EDITED = 0.62, 0.78
+_CANDIDATE, _EDITED = 0.62, 0.76
 _FAINT_SIGNATURE = 12.0
 # Root-mean-square differences, in levels of 255: what compression alone can do to brightness, what
 # resampling adds for each level of the picture's own contrast, and what both can do to colour.
@@ -35,7 +35,7 @@ _REGION, _PIXELS_A_CELL = 8, 2.5
 # What storage leaves unexplained in a region's detail: a share of it, and noise in levels of 255,
 # which is the larger the fewer pixels a cell has.
 _UNEXPLAINED, _NOISE, _PIXEL_NOISE = 0.4, 1.2, 1.4
-_AGREEMENT, _ALIASED = 0.55, 0.85
+_AGREEMENT, _ALIASED = 0.42, 0.85
 _ADDED_DETAIL = 0.2
 # A small thing on a plain background may differ in its colour alone.
 _LOCAL_COLOUR = 14.0
@@ -134,22 +134,23 @@ class _Regions(NamedTuple):
         return cls(ours[:, first], theirs[:, second], products)
 
     def are_aliased(self, noise: Array, growth: Array) -> Mask:
-        """Whether the smaller could be the larger shrunk with no filter, which adds false detail."""
+        """Whether the smaller may be the larger shrunk with no filter, which adds detail."""
         side = isqrt(len(self.ours)) // 2
         wider = _Regions(
             *(x.reshape(side, 2, side, 2, -1).mean(axis=(1, 3)).reshape(side**2, -1) for x in self)
         )
-        ratios = growth * np.log((self.ours + 1) / (self.theirs + 1))
-        added = np.average(
-            ratios, axis=0, weights=np.minimum(self.ours, self.theirs).clip(1e-3, 100)
-        )
+        ratios = (growth * np.log((self.ours + 1) / (self.theirs + 1))).clip(-0.7, 0.7)
+        disagreement = (self._excess(_UNEXPLAINED) > noise**2) + 1e-6
+        added = np.average(ratios, axis=0, weights=disagreement)
         return np.asarray((added > _ADDED_DETAIL) & wider.all_agree(_ALIASED, noise))
 
     def all_agree(self, unexplained: float, noise: Array) -> Mask:
         """Whether in every region the fainter detail, at any contrast, explains the stronger."""
+        return np.asarray((self._excess(unexplained) <= noise**2).all(axis=0))
+
+    def _excess(self, unexplained: float) -> Array:
         stronger, fainter = np.maximum(self.ours, self.theirs), np.minimum(self.ours, self.theirs)
-        left = stronger - self.products.clip(0) ** 2 / (fainter + 1e-3)
-        return np.asarray((left <= unexplained * stronger + noise**2).all(axis=0))
+        return np.asarray((1 - unexplained) * stronger - self.products.clip(0) ** 2 / (fainter + 1e-3))
 
     def mostly_agree(self) -> Mask:
         correlations = self.products / np.sqrt((self.ours + 1) * (self.theirs + 1))

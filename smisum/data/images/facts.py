@@ -1,5 +1,6 @@
 """What is kept of a picture beside its features: its size, date, sharpness and finer detail."""
 
+from functools import lru_cache
 from collections.abc import Sequence
 from itertools import count
 from math import gcd
@@ -29,7 +30,7 @@ FACTS = np.dtype(
     ]
 )
 
-_REACH, _STRIDE = 16, 5
+_REACH, _STRIDE, _SAMPLE = 16, 5, 16_000
 # Spreads and distances in levels of 255. A sensor's noise does not reach so many deviations.
 _BLANK_SPREAD, _DARK_SPREAD, _DARK, _FAINTEST_SPOT, _DEVIATIONS = 1.2, 4.0, 20, 18, 7
 _PLAIN_SHARE, _USUAL_QUANTIZATION = 0.15, 25
@@ -109,37 +110,30 @@ def sharpness(light: Array) -> float:
 
     An edge's width follows from its slope and its height, so contrast plays no part.
     """
-    light, reach = light.astype(np.int16), min(_REACH, min(light.shape) // 3)
-    if reach < 2:
+    if (reach := min(_REACH, min(light.shape) // 4)) < 2:
         return 1.0
-
-    def some(cells: Array, stride: int) -> Array:
-        """A sample that meets every row and column, so that no grid can hide from it."""
-        stride = stride if min(light.shape) > MEASURED_SIDE // 3 else 1
-        stride = next(x for x in count(stride) if gcd(x, 2 * cells.shape[1]) == 1)
-        return cells.ravel()[::stride].astype(np.float32)
-
-    def steps(down: int, across: int) -> Array:
-        left, right = max(0, -across), max(0, across)
-        ahead = light[down:, right : light.shape[1] - left]
-        return np.asarray(ahead - light[: len(light) - down, left : light.shape[1] - right])
-
+    cells = light.take(_places(*light.shape, reach)).astype(np.float32)
+    steps = cells[1:] - cells[0]
     # The variance that noise gives a step, from the median of the mixed second differences.
-    mixed = np.sort(abs(some(np.diff(steps(1, 0)), 4 * _STRIDE)))
+    mixed = np.sort(abs(steps[2, ::4] - steps[0, ::4] - steps[1, ::4]))
     noise = 1.1 * float(mixed[len(mixed) // 2]) ** 2
-
-    def energy(down: int, across: int) -> float:
-        """The mean fourth power of the steps, less what noise adds to it."""
-        squares = some(steps(down, across), _STRIDE) ** 2
-        whole = float(np.vdot(squares, squares)) / squares.size
-        return max(whole - 6 * noise * float(squares.mean()) + 3 * noise**2, whole / 10) + 1e-3
-
-    widths = [
-        (energy(reach * down, reach * across) / reach / energy(down, across)) ** (1 / 3)
-        for down, across in ((0, 1), (1, 0), (1, 1), (1, -1))
-    ]
+    # The mean fourth power of the steps, less what noise adds to it.
+    squares = np.square(steps, out=steps)
+    whole = np.einsum("ij,ij->i", squares, squares) / squares.shape[1]
+    energies = np.maximum(whole - 6 * noise * squares.mean(axis=1) + 3 * noise**2, whole / 10) + 1e-3
+    widest = (energies[4:] / reach / energies[:4]).max() ** (1 / 3)
     # Nothing is sharper than the pixels.
-    return float(min(light.shape) / np.hypot(max(widths), 1))
+    return float(min(light.shape) / np.hypot(widest, 1))
+
+
+@lru_cache(maxsize=16)
+def _places(height: int, width: int, reach: int) -> Array:
+    """Some pixels; and those one step and `reach` steps from them, in each of four directions."""
+    inner = np.arange(height * width).reshape(height, width)[:-reach, reach:-reach]
+    # The sample meets every row and column, so that no grid can hide from it.
+    stride = next(x for x in count(inner.size // _SAMPLE + 1) if gcd(x, 2 * inner.shape[1]) == 1)
+    directions = np.array([1, width, width + 1, width - 1])
+    return np.add.outer([0, *directions, *reach * directions], inner.ravel()[::stride])
 
 
 def is_blank(light: Array, thumbnail: Array) -> bool:

@@ -1,0 +1,52 @@
+"""Classifiers on subsets of a training set: `python -m benchmarks.subsets`."""
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.preprocessing import normalize
+
+import smisum
+from benchmarks import workspace
+
+PERCENTS, RANDOM_TRIALS = (1, 5, 10), 5
+
+
+def data_sets():
+    """What smisum is given, and the classifier's features and labels, the training ones first."""
+    components, labels = map(workspace.fashion, ("components", "labels"))
+    yield "Fashion-MNIST", components[:50_000], {}, normalize(components), labels, 50_000
+    table, vectors = workspace.banking()
+    path, size = next(workspace.TEXTS.glob("*train.csv")), (table["part"] == "train").sum()
+    words = TfidfVectorizer(sublinear_tf=True).fit(table["text"][:size]).transform(table["text"])
+    labels = table["category"].to_numpy()
+    yield "Banking77, words", path, {}, words, labels, size
+    yield "Banking77, MiniLM", path, {"model": workspace.MINI_LM}, vectors, labels, size
+
+
+def accuracy(rows, labels, size, picks):
+    model = LogisticRegression(C=10, max_iter=500).fit(rows[picks], labels[picks])
+    return model.score(rows[size:], labels[size:])
+
+
+def k_means(rows, count):
+    """The items nearest to the centres."""
+    centres = KMeans(count, n_init=1, max_iter=25, random_state=0).fit(rows).cluster_centers_
+    return np.unique(pairwise_distances_argmin(centres, rows))
+
+
+def main() -> None:
+    print("| Data | Subset | smisum | k-means | Random |\n|---|---|---|---|---|")
+    for name, source, keys, rows, labels, size in data_sets():
+        for percent in PERCENTS:
+            ours = smisum.select(source, k=f"{percent}%", **keys).indices
+            random = np.random.default_rng(0)
+            chance = (random.choice(size, len(ours), replace=False) for _ in range(RANDOM_TRIALS))
+            trials = [ours], [k_means(rows[:size], len(ours))], chance
+            scores = (np.mean([accuracy(rows, labels, size, x) for x in each]) for each in trials)
+            print(f"| {name} | {percent}% |", *(f"{x:.1%} |" for x in scores), flush=True)
+
+
+if __name__ == "__main__":
+    main()
