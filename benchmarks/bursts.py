@@ -25,7 +25,9 @@ def blurred(image, random):
         return image.filter(ImageFilter.GaussianBlur(random.uniform(1, 5)))
     pixels, axis = np.asarray(image, float), random.integers(2)
     places = np.arange(pixels.shape[axis]) + np.arange(random.integers(5, 16))[:, None]
-    return Image.fromarray(np.mean([pixels.take(x, axis, mode="clip") for x in places], 0).astype("u1"))
+    return Image.fromarray(
+        np.mean([pixels.take(x, axis, mode="clip") for x in places], 0).astype("u1")
+    )
 
 
 def trial(photos, seed):

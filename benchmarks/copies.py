@@ -105,7 +105,10 @@ def main() -> None:
     os.environ["SMISUM_CACHE"] = str(cache)
     photos = (Image.open(path).convert("RGB") for path in sorted(Path(sys.argv[1]).glob("*.jpg")))
     sets = {"photos": collection("photos", photos, STORED | EDITED)}
-    large = (Image.open(x).convert("RGB").resize((4000, 3000)) for x in sorted(workspace.PHOTOGRAPHS.glob("*.jpg")))
+    large = (
+        Image.open(x).convert("RGB").resize((4000, 3000))
+        for x in sorted(workspace.PHOTOGRAPHS.glob("*.jpg"))
+    )
     sets["12-megapixel photos"] = collection("large", large, STORED | EDITED)
     sets |= {
         x.__name__: collection(x.__name__, x(random), STORED)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import Any, Protocol, TypeAlias, TypedDict
+from typing import Any, Protocol, TypedDict
 
 import numpy as np
 
@@ -24,17 +24,17 @@ class Shaped(Protocol):
     def shape(self) -> Any: ...
 
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Data: TypeAlias = PathLike | Shaped | Sized
+type PathLike = str | os.PathLike[str]
+type Data = PathLike | Shaped | Sized
 """A path, an array, a tensor, a table, a list of rows or of strings, or a mapping."""
-SetLike: TypeAlias = Data | Result | Duplicates
+type SetLike = Data | Result | Duplicates
 """A set: its keys, indices, a boolean mask, a result, outside items, or a list of sets."""
-SelectionLike: TypeAlias = Result | PathLike | Shaped | Iterable[Any]
+type SelectionLike = Result | PathLike | Shaped | Iterable[Any]
 """Picks: a result, indices, ids or a boolean mask, or a file that holds picks."""
-SpecSource: TypeAlias = SpecLike | Result | Samples | Matching | Duplicates
-Whole: TypeAlias = int | np.integer[Any]
-Number: TypeAlias = float | np.integer[Any] | np.floating[Any]
-Keys: TypeAlias = Mapping[str, Any]
+type SpecSource = SpecLike | Result | Samples | Matching | Duplicates
+type Whole = int | np.integer[Any]
+type Number = float | np.integer[Any] | np.floating[Any]
+type Keys = Mapping[str, Any]
 
 SHORT_KEYS = {"k": "budget"}
 

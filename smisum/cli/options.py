@@ -235,8 +235,8 @@ def checked_spec(
     parameters: dict[str, Any],
     destination: Destination,
     first: Iterable[tuple[str, Any]] = (),
-    raw: "RawSpec | None" = None,
-) -> "Spec":
+    raw: RawSpec | None = None,
+) -> Spec:
     """The spec that the flags describe, once it is known that the output spares its inputs."""
     from smisum.spec.load import load_spec
 
@@ -246,7 +246,7 @@ def checked_spec(
     return spec
 
 
-def inputs_of(spec: "Spec", path: Path | None) -> list["Source"]:
+def inputs_of(spec: Spec, path: Path | None) -> list[Source]:
     """All that a spec reads, and its own file."""
     from smisum.data.file_formats import medium_of
     from smisum.data.reading import files_of

@@ -67,7 +67,7 @@ class Destination:
     def formats(self) -> set[str | None]:
         return {self._file_format, self._shown_format}
 
-    def check(self, inputs: Iterable["Source"]) -> None:
+    def check(self, inputs: Iterable[Source]) -> None:
         check_outputs([path for path in (self._path, self._beside) if path], inputs)
 
     def rendered(self, render: Render, beside: str | None = None) -> Rendered:

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Singles: TypeAlias = NDArray[np.float32]
-Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
-Array: TypeAlias = NDArray[Any]
-Indexer: TypeAlias = Indices | slice
+type Floats = NDArray[np.float64]
+type Singles = NDArray[np.float32]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+type Array = NDArray[Any]
+type Indexer = Indices | slice
 
 # A 2-D NumPy array, a SciPy CSR array or a `Streamed`. They share too little for a union.
-Matrix: TypeAlias = Any
+type Matrix = Any
 
 _FEWEST_CELLS_TO_COUNT = 1 << 14
 # What a product of two sparse entries costs, in products with a dense row's cells.
@@ -170,7 +170,7 @@ class Randomness:
         self._seed = seed
 
     @cached_property
-    def _generator(self) -> "np.random.Generator":
+    def _generator(self) -> np.random.Generator:
         # Made on first use: most runs draw nothing, and need not import numpy.random.
         return np.random.default_rng(self._seed)
 
@@ -210,14 +210,14 @@ class GrowingMatrix:
     _storage: _Storage = field(default_factory=_Storage)
 
     @classmethod
-    def of(cls, cells: Floats) -> "GrowingMatrix":
+    def of(cls, cells: Floats) -> GrowingMatrix:
         return cls((cells.shape[0], cells.shape[1]), _Storage(cells, len(cells)))
 
     @property
     def array(self) -> Floats:
         return self._storage.cells[: self.shape[0], : self.shape[1]]
 
-    def extended(self, rows: Floats) -> "GrowingMatrix":
+    def extended(self, rows: Floats) -> GrowingMatrix:
         """The matrix with `rows` below. If they are longer, older rows are padded with zeros."""
         height, width = self.shape[0] + len(rows), rows.shape[1]
         storage = self._storage

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import import_module
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from smisum.core import arrays, tiles
 from smisum.core.arrays import Array, Indexer, Matrix, Singles
 from smisum.core.errors import InputError
 
-DeviceName: TypeAlias = Literal["cpu", "cuda"]
+type DeviceName = Literal["cpu", "cuda"]
 # Smaller requests always fit, and are not worth the look.
 _NEGLIGIBLE_BYTES = 1 << 26
 

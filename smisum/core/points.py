@@ -50,7 +50,7 @@ class Subset:
     """For each row, how many rows it stands for. Zero if it is there only as a candidate."""
 
     @classmethod
-    def of(cls, rows: Indices) -> "Subset":
+    def of(cls, rows: Indices) -> Subset:
         return cls(rows, np.ones(len(rows)))
 
     @property
@@ -61,14 +61,14 @@ class Subset:
     def rows(self) -> Indices:
         return self.items[: self.size]
 
-    def with_candidates(self, items: Indices) -> "Subset":
+    def with_candidates(self, items: Indices) -> Subset:
         """The rows with these too, at weight 0, and with no outside items."""
         rows = np.union1d(self.rows, items)
         weights = np.zeros(len(rows))
         weights[np.searchsorted(rows, self.rows)] = self.weights
         return Subset(rows, weights)
 
-    def with_outside(self, items: Indices) -> "Subset":
+    def with_outside(self, items: Indices) -> Subset:
         return Subset(np.append(self.items, np.setdiff1d(items, self.items)), self.weights)
 
     def positions(self, items: Indices) -> Indices:
@@ -126,7 +126,7 @@ class Points:
         return self.matrix if is_plain and self.matrix.dtype in (np.float32, np.float64) else None
 
     @property
-    def stored_type(self) -> "np.dtype[Any] | None":
+    def stored_type(self) -> np.dtype[Any] | None:
         """The type of the collection's rows, if they are dense and seen as they are stored."""
         last = self.size - 1 if self._sources is None else self._sources[: self.size].max()
         is_plain = self._transform is None and not self.is_sparse and last < len(self.matrix)

@@ -4,14 +4,14 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from smisum.core.arrays import Array, Indexer, Indices, as_indices, group_positions
 from smisum.core.errors import InputError
 
-Reader: TypeAlias = Callable[[], Array]
+type Reader = Callable[[], Array]
 """Reads one shard's rows. It must be picklable, as other processes call it too."""
 _KEPT_SHARD_BYTES, _KEPT_ROW_BYTES = 1 << 28, 1 << 26
 
@@ -31,7 +31,7 @@ class Streamed:
         self._shards, self._gathered = _Recent(_KEPT_SHARD_BYTES), _Recent(_KEPT_ROW_BYTES)
 
     @classmethod
-    def joined(cls, parts: Sequence["Streamed"]) -> "Streamed":
+    def joined(cls, parts: Sequence[Streamed]) -> Streamed:
         readers = [reader for part in parts for reader in part._readers]
         sizes = [size for part in parts for size in part._sizes]
         return cls(readers, sizes, np.concatenate([part._example for part in parts]))
@@ -59,7 +59,7 @@ class Streamed:
         """Keep these rows at hand, in place of any earlier ones. They are pickled too."""
         self._held = (rows := np.unique(rows)), self.gather(rows, keeps=False)
 
-    def part(self, rows: Indices) -> "Streamed":
+    def part(self, rows: Indices) -> Streamed:
         """These rows, to be read together at their first use."""
         return Streamed([partial(self.gather, rows, keeps=False)], [len(rows)], self._example)
 

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -26,9 +26,7 @@ CONTAINER_LIMITS = Path("/sys/fs/cgroup")
 # The files that hold a quota of CPU time and its period, in each version of cgroups.
 _QUOTA_FILES = ("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
 
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
-Progress: TypeAlias = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 """Told how many steps are done, and the most that there can be."""
 
 
@@ -48,8 +46,7 @@ def thread_count() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdecimal() and int(asked) > 0:
         return int(asked)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(filter(None, (cores, _quota_of_cores())), default=1)
+    return min(filter(None, (os.process_cpu_count(), _quota_of_cores())), default=1)
 
 
 def _quota_of_cores() -> int | None:
@@ -98,7 +95,7 @@ def threaded_blas() -> Iterator[None]:
         yield
 
 
-def run_all(
+def run_all[Task, Outcome](
     work: Callable[[Task], Outcome], tasks: Sequence[Task], *, inline: bool = False
 ) -> list[Outcome]:
     """Do the tasks in parallel, or `inline` on this thread, and return their outcomes in order."""
@@ -129,7 +126,7 @@ def run_all(
     return [outcomes[position] for position in range(len(tasks))]
 
 
-def _take(waiting: deque[Task]) -> Task | None:
+def _take[Task](waiting: deque[Task]) -> Task | None:
     try:
         return waiting.popleft()
     except IndexError:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from smisum.data.columns import LABEL_NAMES, Roles, find_column
 from smisum.data.medium import FEATURE_FILE_MARK
 from smisum.data.source import Content, Source, require_memory_to_read
 
-Named: TypeAlias = Collection | dict[str, Array]
+type Named = Collection | dict[str, Array]
 """What a file of named arrays holds: items, or the columns of a table."""
 
 _NUMERIC_KINDS = "biuf"
@@ -241,7 +241,7 @@ def _as_matrix(array: Any, name: str) -> Matrix:
     else:
         try:
             matrix = np.asarray(array, dtype=float if isinstance(array, list | tuple) else None)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{name}: give rows of numbers, all of one length.") from None
         if matrix.ndim:
             matrix = np.ascontiguousarray(matrix).reshape(len(matrix), math.prod(matrix.shape[1:]))

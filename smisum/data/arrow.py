@@ -7,7 +7,7 @@ or NumPy value. So what every run needs keeps to Arrow's own arrays, and to thes
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from pyarrow import compute as pc
 from smisum.core.arrays import Array, Indices
 from smisum.core.tiles import run_all
 
-Column: TypeAlias = Any
+type Column = Any
 """An Arrow array, or a chunked one."""
 
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType

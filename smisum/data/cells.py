@@ -118,7 +118,7 @@ class Dates:
         seconds = _parsed_dates(texts, is_day_first=bool(self._is_day_first))
         if len(bad := np.flatnonzero(np.isnan(seconds))):
             raise place.bad_cell(cells, int((codes == bad[0]).argmax()), "a date")
-        return np.append(_to_milliseconds(seconds), np.nan).take(codes)
+        return np.asarray(np.append(_to_milliseconds(seconds), np.nan).take(codes))
 
 
 class Categories:

@@ -37,7 +37,7 @@ class Encoder(Protocol):
     def columns(self) -> Mapping[str, str]:
         """What each feature column holds."""
 
-    def collection(self, table: "Table", roles: Roles, columns: Sequence[str]) -> "Collection": ...
+    def collection(self, table: Table, roles: Roles, columns: Sequence[str]) -> Collection: ...
 
 
 class Cells(Protocol):
@@ -55,7 +55,7 @@ class Metadata(Mapping[str, Array]):
     def __init__(self, columns: Mapping[str, Array | Cells] = {}) -> None:
         self._columns = dict(columns)
 
-    def __or__(self, other: "Metadata") -> "Metadata":
+    def __or__(self, other: Metadata) -> Metadata:
         return Metadata(self._columns | other._columns)
 
     def __getitem__(self, name: str) -> Array:
@@ -107,14 +107,14 @@ class Collection:
     id_column: str | None = None
     tags_column: str | None = None
     features_are_tags: bool = False
-    lines: "Lines | None" = None
+    lines: Lines | None = None
     tables: Sequence[Callable[[Indices], Any]] = ()
     """Each takes rows of a table that the items came from, with all its columns, in Arrow."""
     medium: Medium | None = None
     """The originals, if the items are of a medium."""
     provenance: Provenance | None = None
     """What made the features, if smisum did."""
-    skipped: "Collection | None" = None
+    skipped: Collection | None = None
     """The items of the medium that could not be read."""
     failures: Mapping[str, str] = field(default_factory=dict)
     """Why each item that this run tried could not be read, by its id."""
@@ -150,7 +150,7 @@ class Collection:
         return None if self.medium is None else self.medium.files
 
     @property
-    def passages(self) -> "Passages | None":
+    def passages(self) -> Passages | None:
         return cast("Passages", self.medium) if self.kind == "text" else None
 
     @property
@@ -164,7 +164,7 @@ class Collection:
         return "item" if self.medium is None else self.medium.noun
 
     @property
-    def loaded(self) -> "Collection":
+    def loaded(self) -> Collection:
         """The collection with all that finding copies needs read from its medium's files."""
         if self.medium is None or self.medium.loaded is self.medium:
             return self
@@ -241,7 +241,7 @@ class Collection:
     def named_features(self) -> NamedFeatures:
         return NamedFeatures(self.name, self.features, self.feature_names)
 
-    def require_same_items(self, other: "Collection", place: str) -> None:
+    def require_same_items(self, other: Collection, place: str) -> None:
         """Refuse a file that is meant to describe `other`'s items, row for row, and does not."""
         if len(self) != len(other):
             raise InputError(

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -24,8 +24,8 @@ _QUOTED = "'[^']*'|\"[^\"]*\""
 _WRITTEN_LIST = re.compile(rf"\[(?:(?:{_QUOTED})[,\s]*)*\]")
 
 
-Kind: TypeAlias = Literal["embeddings", "records", "text"]
-Unit: TypeAlias = Literal["sentence", "line", "paragraph", "file"]
+type Kind = Literal["embeddings", "records", "text"]
+type Unit = Literal["sentence", "line", "paragraph", "file"]
 
 
 class Columns(Settings, frozen=True):

@@ -122,7 +122,7 @@ class TableEncoder:
         readers = [partial(_features_in, opener, features) for _, opener in table.shards]
         return Streamed(readers, [len(x) for x, _ in table.shards], readers[0]())
 
-    def _of_texts(self, passages: "Passages", name: str, roles: Roles) -> Matrix:
+    def _of_texts(self, passages: Passages, name: str, roles: Roles) -> Matrix:
         from smisum.data.text.words import Vocabulary
 
         if self._model is not None:
@@ -140,7 +140,7 @@ def _features_in(open_table: Callable[[], Table], features: FeatureColumns) -> M
     return matrix
 
 
-def _passages(table: Table, column: str) -> "Passages":
+def _passages(table: Table, column: str) -> Passages:
     from smisum.data.text.passages import Passages
 
     texts = as_strings(table.column(column)).cast(pa.large_string())

@@ -111,7 +111,6 @@ _UNREAD: tuple[tuple[str, bytes | None, str, str], ...] = (
     ("a Word or PowerPoint document", None, ".doc .docx .pptx", _AS_TEXT),
     ("an HTML or XML document", rb"(?i)\s*<(\?xml|!doctype|html)", "", _AS_TABLE),
     ("a Git LFS pointer", rb"version https://git-lfs", "", "Fetch the file with `git lfs pull`"),
-    ("compressed with Zstandard", rb"\x28\xb5\x2f\xfd", "", _UNPACK),
     ("compressed with LZ4", rb"\x04\x22\x4d\x18", "", _UNPACK),
     ("an archive", rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]", "", _UNPACK),
 )
@@ -148,7 +147,7 @@ def documents_in(source: Source, roles: Roles = Roles()) -> list[Path]:
     return documents if 2 * sum(verdicts) > len(verdicts) or not verdicts else []
 
 
-def read_file(source: Source, roles: Roles) -> "Table | Collection":
+def read_file(source: Source, roles: Roles) -> Table | Collection:
     kind = _format_of(content := Content.of(source))
     if not kind.is_read_in_parts:
         require_memory_to_read(source.name, 3 * content.size)
@@ -164,7 +163,7 @@ def read_file(source: Source, roles: Roles) -> "Table | Collection":
     return as_items(items, source.name, roles) if isinstance(items, np.ndarray) else items
 
 
-def as_items(data: Any, name: str, roles: Roles) -> "Table | Collection":
+def as_items(data: Any, name: str, roles: Roles) -> Table | Collection:
     """A Python object as a table, or as the items of an array."""
     if not (is_table(data) or roles.columns.kind in ("records", "text")):
         return from_array(data, name)
@@ -187,7 +186,7 @@ def is_table(data: Any) -> bool:
 
 def format_suffix(name: str) -> str:
     """A file's suffix in lower case; for a compressed one, that before the last."""
-    found = re.search(r"(?<=[^/])(\.\w+?)(\.(gz|bz2|xz))?$", name.lower())
+    found = re.search(r"(?<=[^/])(\.\w+?)(\.(gz|bz2|xz|zst))?$", name.lower())
     return found[1] if found else ""
 
 

@@ -152,7 +152,7 @@ def identity(path: str | Path) -> object:
     """A key that is the same for every path that reaches one file."""
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return os.path.abspath(path)
     # Some network drives give every file the number 0.
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ from smisum.data.vectors import (
     unread_vectors,
 )
 
-CellType: TypeAlias = Literal["number", "date", "category", "vector", "text"]
+type CellType = Literal["number", "date", "category", "vector", "text"]
 
 FEWEST_FRACTIONAL, FEWEST_NUMERIC = 16, 64
 """A table with this many such columns holds embeddings."""

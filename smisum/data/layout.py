@@ -201,7 +201,7 @@ def _is_header(first: Record, body: list[Record], width: int, roles: Roles, name
         return True
     columns = [*zip(*(record.cells for record in body if len(record.cells) == width), strict=True)]
     if not numbers:
-        return not columns or not all(map(_is_like, cells, columns))
+        return not columns or not all(map(_is_like, cells, columns, strict=False))
     # Compare the first row with the numeric columns below it.
     numeric = [
         (cell, column)

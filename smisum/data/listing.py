@@ -33,7 +33,7 @@ class Listing(NamedTuple):
     """The hidden files and folders that were left out."""
 
     @classmethod
-    def of(cls, paths: Sequence[Path], key: str, *, hidden: bool = False) -> "Listing":
+    def of(cls, paths: Sequence[Path], key: str, *, hidden: bool = False) -> Listing:
         if len(paths) > 1:  # A shell's * takes in the companions too.
             paths = [_plain(x) for x in paths if not x.name.startswith(COMPANIONS)] or paths
         folders = [path if path.is_dir() else path.parent for path in paths]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -23,7 +23,7 @@ FEATURE_FILE_MARK = "smisum_format"
 PLOT_SOURCE, OWN_PLOT = "smisum compare", "it is a plot of smisum's own"
 """What such a plot gives as its source, and why it is no item."""
 
-WordCounts: TypeAlias = Callable[[Indices], Floats]
+type WordCounts = Callable[[Indices], Floats]
 """How often each of VROUGE's words occurs in a set of items."""
 
 
@@ -72,7 +72,7 @@ class Medium(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def copies(self, others: "Medium | None" = None) -> "Relation | None":
+    def copies(self, others: Medium | None = None) -> Relation | None:
         """The relation of being copies, on these items and then the others, if those can be any."""
 
     @abstractmethod
@@ -119,7 +119,7 @@ class Medium(ABC):
         """For each row and longest side in pixels, a picture; None if there is none."""
         return [None] * len(wanted)
 
-    def copies_of(self, originals: "Medium", rows: Indexer = slice(None)) -> Mask:
+    def copies_of(self, originals: Medium, rows: Indexer = slice(None)) -> Mask:
         """For each item, whether it would show one of these rows of the originals."""
         from smisum.kernels.relations import matches
 

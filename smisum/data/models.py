@@ -51,7 +51,7 @@ def quiet_transformers() -> Any:
 def refusing(model: str | None, problem: str) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, InputError):
+    except MemoryError, InputError:
         raise
     except Exception as error:  # Each layer of the libraries has errors of its own.
         reason = str(error).strip().partition("\n")[0]

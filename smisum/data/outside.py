@@ -90,7 +90,7 @@ def tagged_item(tags: list[str], collection: Collection) -> Collection:
     return Collection(name="query.tags", features=Tags([tags]).matrix(names), feature_names=names)
 
 
-def _texts(table: "Table", collection: Collection, source: Source, roles: Roles) -> "Table":
+def _texts(table: Table, collection: Collection, source: Source, roles: Roles) -> Table:
     """A table of outside texts, cut up as the collection's were."""
     if len(table.names) == 1:
         table = _with_first_line(table, collection, source, roles)
@@ -110,9 +110,7 @@ def _texts(table: "Table", collection: Collection, source: Source, roles: Roles)
     return split_rows(table, names[0], replace(roles, unit=unit))
 
 
-def _with_first_line(
-    table: "Table", collection: Collection, source: Source, roles: Roles
-) -> "Table":
+def _with_first_line(table: Table, collection: Collection, source: Source, roles: Roles) -> Table:
     """A table of one column, whose first line is a text too unless it is plainly a name."""
     is_odd = (
         table.lines and table.lines.header and not find_column(table.names[0], collection.metadata)
@@ -181,7 +179,7 @@ def _not_features(source: Source) -> InputError:
     )
 
 
-def _same_columns(table: "Table", collection: Collection) -> list[str] | None:
+def _same_columns(table: Table, collection: Collection) -> list[str] | None:
     """A table's names for the collection's feature columns, if it has them all."""
     if (needed := collection.feature_columns) is None:
         return None
@@ -196,7 +194,7 @@ def _same_columns(table: "Table", collection: Collection) -> list[str] | None:
     return [*filter(None, names)] if is_whole else None
 
 
-def _lacks_columns(found: "Table | Collection", collection: Collection, key: str) -> InputError:
+def _lacks_columns(found: Table | Collection, collection: Collection, key: str) -> InputError:
     names = () if isinstance(found, Collection) else found.position_of
     needed = collection.feature_columns or []
     missing = [column for column in needed if not find_column(column, names)] or needed

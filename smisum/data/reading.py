@@ -58,7 +58,7 @@ def read_collection(
     return replace(collection, stamps=(files, stamp)) if is_read_again else collection
 
 
-def read_items(source: Source, roles: Roles) -> "Table | Collection":
+def read_items(source: Source, roles: Roles) -> Table | Collection:
     """What a source holds: a table, whose columns have no roles yet, or the items of an array."""
     if source.data is not None:
         return as_items(source.data, source.name, roles)
@@ -74,7 +74,7 @@ def read_items(source: Source, roles: Roles) -> "Table | Collection":
 
 
 def finished(
-    items: "Table | Collection",
+    items: Table | Collection,
     source: Source,
     roles: Roles,
     metadata: Source | None = None,
@@ -136,7 +136,7 @@ def _require_named_columns(collection: Collection, columns: Columns) -> None:
 
 
 def _with_features(
-    items: "Table | Collection", roles: Roles, options: EmbedOptions = EmbedOptions()
+    items: Table | Collection, roles: Roles, options: EmbedOptions = EmbedOptions()
 ) -> Collection:
     if isinstance(items, Collection):
         return items

@@ -37,7 +37,7 @@ def shard_paths(source: Source) -> list[Path]:
     return Source(source.key, several=[*files]).paths
 
 
-def read_shards(source: Source, roles: Roles) -> "Table | Collection":
+def read_shards(source: Source, roles: Roles) -> Table | Collection:
     paths = shard_paths(source)
     if not paths:
         raise InputError(
@@ -67,7 +67,7 @@ def read_shards(source: Source, roles: Roles) -> "Table | Collection":
     return replace(_one_table(tables, source, roles), notes=notes)
 
 
-def _one_table(tables: Mapping[Path, "Table"], source: Source, roles: Roles) -> "Table":
+def _one_table(tables: Mapping[Path, Table], source: Source, roles: Roles) -> Table:
     from smisum.data.table_shards import Shard, common_types, concatenated, taken_for_numbers
 
     root = os.path.commonpath([*source.paths, *(path.parent for path in tables)])

@@ -34,7 +34,12 @@ _FILE_NAME = re.compile(
 )
 _HEAD = 1024
 _PIECE = 1 << 24
-_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
+_COMPRESSIONS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh\d1AY": "bz2",
+    rb"\xfd7zXZ": "lzma",
+    rb"\x28\xb5\x2f\xfd": "zstd",
+}
 
 
 class Source:
@@ -220,7 +225,7 @@ class Content:
     head: bytes
 
     @classmethod
-    def of(cls, source: Source) -> "Content":
+    def of(cls, source: Source) -> Content:
         with suppress(OSError):  # Reading it whole, below, then says what is wrong.
             if source.path is not None and source.path.is_file():
                 with source.path.open("rb") as file:
@@ -272,10 +277,10 @@ class Content:
             before = "".join(islice(stream, line)).encode()
         return len(before) + len(codecs.BOM_UTF8) * self.head.startswith(codecs.BOM_UTF8)
 
-    def replaced(self, data: bytes) -> "Content":
+    def replaced(self, data: bytes) -> Content:
         return Content(self.source, data, data[:_HEAD])
 
-    def decoded(self, encoding: str | None) -> "Content":
+    def decoded(self, encoding: str | None) -> Content:
         """Text in this encoding, as UTF-8."""
         if encoding is None:
             return self
@@ -294,7 +299,7 @@ def _unpacked(data: bytes, name: str) -> bytes:
     if (module := _compression(data)) is None:
         return data
     pieces: list[bytes] = []
-    with import_module(module).open(io.BytesIO(data)) as file:
+    with import_module(f"compression.{module}").open(io.BytesIO(data)) as file:
         while not pieces or pieces[-1]:
             require_memory(
                 4 * _PIECE * len(pieces), f"Unpacking {name}", "Unpack it, and save .npy"

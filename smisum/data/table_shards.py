@@ -26,7 +26,7 @@ class Shard(NamedTuple):
     constants: Mapping[str, Any]
 
     @classmethod
-    def at(cls, path: Path, table: Table) -> "Shard":
+    def at(cls, path: Path, table: Table) -> Shard:
         """A folder such as `year=2024` is a column, as Hive and Spark write them."""
         pairs = ((unquote(x), unquote(y)) for x, y in _PARTITION.findall(path.as_posix()))
         return cls(table, {x: _typed(y) for x, y in pairs if x not in table.names})

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -31,9 +31,8 @@ from smisum.data.columns import GAPS
 if TYPE_CHECKING:
     from smisum.data.text.passages import Passages
 
-Batches: TypeAlias = Callable[[Sequence[int], int | None], Iterator[pa.RecordBatch]]
+type Batches = Callable[[Sequence[int], int | None], Iterator[pa.RecordBatch]]
 """Reads the columns at these positions, in batches of about so many rows if that is given."""
-Taken = TypeVar("Taken")
 
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")
 # A file's reader holds a page or two of each column that it has open.
@@ -76,14 +75,14 @@ class Table:
     has_header: bool = True
     """False if the names are only positions."""
     lines: Lines | None = None
-    passages: "Passages | None" = None
+    passages: Passages | None = None
     """If its rows are the parts of documents."""
     notes: tuple[str, ...] = ()
-    shards: "Sequence[tuple[Table, Callable[[], Any]]]" = ()
+    shards: Sequence[tuple[Table, Callable[[], Any]]] = ()
     """If its features are to be streamed: each shard, and how any process can open it."""
 
     @classmethod
-    def of(cls, table: pa.Table, name: str, indexes: Sequence[str] = ()) -> "Table":
+    def of(cls, table: pa.Table, name: str, indexes: Sequence[str] = ()) -> Table:
         batches = table.to_batches(max(64, 4 * TILE_CELLS // max(1, table.num_columns)))
         parts = [Part(len(batch), partial(_selected, batch)) for batch in batches]
         return replace(cls.stored(table.schema, parts, name, indexes), is_in_memory=True)
@@ -91,7 +90,7 @@ class Table:
     @classmethod
     def stored(
         cls, schema: pa.Schema, parts: Sequence[Part], name: str, indexes: Sequence[str] = ()
-    ) -> "Table":
+    ) -> Table:
         """The table of these parts. `indexes` adds to those that pandas noted in the schema."""
         with suppress(ValueError, LookupError, TypeError):  # It has no such note, or a broken one.
             saved = schema.pandas_metadata["index_columns"]
@@ -139,7 +138,7 @@ class Table:
         chunks = (batch.column(0) for part in self.parts for batch in part.batches([at], None))
         return pa.chunked_array(chunks, self.types[at])
 
-    def head(self, size: int) -> "Table":
+    def head(self, size: int) -> Table:
         """The table of the first rows."""
 
         def first(part: Part, count: int, positions: Sequence[int], _: int | None) -> Iterator[Any]:
@@ -210,7 +209,7 @@ def take_from_each(
     return pa.concat_tables(pieces).take(from_indices(order))
 
 
-def gathered(
+def gathered[Taken](
     sizes: Sequence[int], takers: Sequence[Callable[[Indices], Taken]], rows: Indices
 ) -> tuple[list[Taken], Indices]:
     """What each of several tables gives for its own rows, and the order that restores theirs."""
@@ -256,7 +255,7 @@ def _through(part: Part, leaves: Sequence[_Leaf]) -> Part:
         is_as_stored = all(leaf.is_plain and not leaf.path[1:] for leaf in wanted)
         for batch in part.batches([leaf.path[0] for leaf in wanted], rows):
             if not is_as_stored:
-                columns = [*map(cells_of, batch.columns, wanted)]
+                columns = [*map(cells_of, batch.columns, wanted, strict=True)]
                 batch = pa.RecordBatch.from_arrays(columns, batch.schema.names)
             yield batch
 
@@ -282,7 +281,7 @@ def _take(schema: pa.Schema, parts: Sequence[Part], rows: Indices) -> pa.Table:
         for batch in part.batches(range(len(schema)), None):
             first, last = rows[order].searchsorted([start, start + len(batch)])
             batch = pa.RecordBatch.from_arrays(
-                [*map(converted, batch.columns, types)], schema.names
+                [*map(converted, batch.columns, types, strict=True)], schema.names
             )
             taken.append(batch.take(from_indices(rows[order[first:last]] - start)))
             start += len(batch)

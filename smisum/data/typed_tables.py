@@ -91,7 +91,7 @@ def read_arrow(content: Content, name: str, roles: Roles) -> Table:
 def _explaining_failure(name: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except pa.ArrowNotImplementedError as error:
         raise InputError(f"{name}: Arrow cannot read it ({error}). Save it another way.") from None

@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, Self, TypeAlias
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from smisum.core.points import Subset
 from smisum.kernels.bands import Band
 from smisum.kernels.tracking import Estimate
 
-Chain: TypeAlias = Callable[[Indices], Floats]
+type Chain = Callable[[Indices], Floats]
 """From positions among some items, in the order of adding them, to their gains."""
 
 
@@ -90,7 +90,7 @@ class Relaxation(Protocol):
     def slope(self, items: Indices, amounts: Floats) -> Floats:
         """A subgradient of the bound in its dual variables, at this fractional set."""
 
-    def moved(self, step: Floats) -> "Relaxation": ...
+    def moved(self, step: Floats) -> Relaxation: ...
 
 
 class SetFunction(ABC):
@@ -102,7 +102,7 @@ class SetFunction(ABC):
     def value(self, items: Indices) -> float:
         """The plain definition, in float64."""
 
-    def start(self) -> "State":
+    def start(self) -> State:
         """The state of the empty set."""
         return DefinitionState(self)
 
@@ -118,15 +118,15 @@ class SetFunction(ABC):
 
         return gains
 
-    def restricted(self, subset: Subset) -> "SetFunction":
+    def restricted(self, subset: Subset) -> SetFunction:
         """The function on a smaller collection. One that sums over the rows must override it."""
         return _Renumbered(self, subset.items)
 
-    def terms(self) -> "list[tuple[float, SetFunction]]":
+    def terms(self) -> list[tuple[float, SetFunction]]:
         """The function as a weighted sum of terms that are no mixtures."""
         return [(1.0, self)]
 
-    def map_terms(self, transform: "Callable[[SetFunction], SetFunction]") -> "SetFunction":
+    def map_terms(self, transform: Callable[[SetFunction], SetFunction]) -> SetFunction:
         """The same sum, of the transformed terms."""
         return transform(self)
 
@@ -160,15 +160,15 @@ class SetFunction(ABC):
         """Each item's weight, if f(A) is the sum of its items' weights."""
         return None
 
-    def closed_conditional(self, items: Indices) -> "SetFunction | None":
+    def closed_conditional(self, items: Indices) -> SetFunction | None:
         """f(· | items), where a closed form beats the general wrapper."""
         return None
 
-    def closed_information(self, items: Indices) -> "SetFunction | None":
+    def closed_information(self, items: Indices) -> SetFunction | None:
         """I(·; items), where a closed form beats the general wrapper."""
         return None
 
-    def closed_remainder(self) -> "SetFunction | None":
+    def closed_remainder(self) -> SetFunction | None:
         """A ↦ f(V∖A) − f(V), where a closed form beats the general wrapper."""
         return None
 

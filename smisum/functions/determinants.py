@@ -42,7 +42,7 @@ class RidgedKernel:
         self.kernel, self.ridge, self._qualities = kernel, ridge, qualities
         self.least_pivot = Kernel.least_pivot if ridge else kernel.least_pivot
 
-    def restricted(self, subset: Subset) -> "RidgedKernel":
+    def restricted(self, subset: Subset) -> RidgedKernel:
         qualities = None if self._qualities is None else self._qualities[subset.items]
         return RidgedKernel(self.kernel.restricted(subset), self.ridge, qualities)
 
@@ -187,7 +187,7 @@ class CholeskyState(State):
         self._factor = GrowingMatrix.of(np.zeros((len(members), len(members))))
 
     def _project(self, items: Indexer) -> Floats:
-        return self._matrix.between(items, self.members) @ self._inverse.array.T
+        return np.asarray(self._matrix.between(items, self.members) @ self._inverse.array.T)
 
     def _explained_of(self, items: Indices) -> Floats:
         count = len(self.members)
@@ -209,7 +209,9 @@ class CholeskyState(State):
         inverse = self._inverse.array[len(kept) :, len(kept) :]
 
         def project(span: slice) -> Array:
-            return (self._matrix.between(span, new) - (links @ kept[:, span]).T) @ inverse.T
+            return np.asarray(
+                (self._matrix.between(span, new) - (links @ kept[:, span]).T) @ inverse.T
+            )
 
         projections = map_rows(project, self._size, max(len(new), self._matrix.kernel.pair_cost))
         self._projections = self._projections.extended(projections.T)
@@ -227,7 +229,7 @@ class Dual:
         self.width, self.ridge = width, matrix.ridge
 
     @classmethod
-    def of(cls, matrix: RidgedKernel) -> "Dual | None":
+    def of(cls, matrix: RidgedKernel) -> Dual | None:
         """The dual, if the kernel is a product of narrow features and the ridge keeps M stable."""
         kernel = matrix.kernel
         if (width := kernel.feature_count) is None or width >= min(kernel.size, _WIDEST):
@@ -249,7 +251,7 @@ class Dual:
     def moments(self, items: Indices) -> Floats:
         def part(span: slice) -> Floats:
             rows = self.rows(items[span])
-            return (rows.T @ rows)[None]
+            return np.asarray((rows.T @ rows)[None])
 
         # Long tiles, so that the parts take no more memory than the rows.
         return np.asarray(map_rows(part, len(items), min(64, self.width)).sum(axis=0))

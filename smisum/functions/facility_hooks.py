@@ -119,9 +119,9 @@ class FacilityDual:
             1 - map_rows(served, kernel.size, max(len(items), kernel.pair_cost))
         )
         is_stuck = np.where(slope > 0, levels <= self._whole.low, levels >= self._whole.high)
-        return np.where(is_stuck, 0.0, slope)
+        return np.asarray(np.where(is_stuck, 0.0, slope))
 
-    def moved(self, step: Floats) -> "FacilityDual":
+    def moved(self, step: Floats) -> FacilityDual:
         return FacilityDual(
             self._whole, (self._band.low + step).clip(self._whole.low, self._whole.high)
         )

@@ -83,7 +83,7 @@ class FacilityLocation(SetFunction):
     """The sets that the caps come from."""
 
     @classmethod
-    def of(cls, kernel: Kernel, *, answers_query: bool = False) -> "FacilityLocation":
+    def of(cls, kernel: Kernel, *, answers_query: bool = False) -> FacilityLocation:
         traits = replace(COVERAGE, quadratic=kernel.entries is None, answers_query=answers_query)
         # A row that counts for nothing is capped at zero, so that no search looks at it.
         return cls(kernel, traits, np.zeros(kernel.size), np.where(kernel.weights > 0, np.inf, 0))
@@ -109,11 +109,11 @@ class FacilityLocation(SetFunction):
             part = part.closed_information(subset.positions(query))
         return part
 
-    def closed_conditional(self, items: Indices) -> "FacilityLocation":
+    def closed_conditional(self, items: Indices) -> FacilityLocation:
         floors = np.maximum(self.floors, self._cover(items))
         return replace(self, floors=floors, given=np.concatenate([self.given, items]))
 
-    def closed_information(self, items: Indices) -> "FacilityLocation":
+    def closed_information(self, items: Indices) -> FacilityLocation:
         caps = np.minimum(self.caps, self._cover(items))
         return replace(self, caps=caps, queries=(*self.queries, items))
 
@@ -150,7 +150,7 @@ class FacilityLocation(SetFunction):
         return {}
 
     @cached_property
-    def stretched(self) -> "Stretched | None":
+    def stretched(self) -> Stretched | None:
         """A kernel to estimate with, if the items are too alike for float32."""
         kernel, few = self.kernel.inner, np.arange(0, self.kernel.size, self.kernel.size // 4 + 1)
         is_cosine = isinstance(kernel, Cosine) and kernel.is_metric and kernel.from_products
@@ -260,4 +260,4 @@ class _SmallState(_CoverState):
         return None
 
     def _holds(self, items: Indices) -> bool:
-        return self._block is not None and items.max(initial=0) < self._kernel.size
+        return self._block is not None and int(items.max(initial=0)) < self._kernel.size

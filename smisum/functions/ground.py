@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from smisum.kernels.extended import Strengthened
 from smisum.kernels.kernel import Kernel, Similarity
 from smisum.kernels.precomputed import Precomputed
 
-Weights: TypeAlias = list[NonNegative] | dict[str, NonNegative] | None
+type Weights = list[NonNegative] | dict[str, NonNegative] | None
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,9 @@ class GroundSet:
 
     def column(self, name: str, *, outside: float) -> Floats:
         """A numeric metadata column, with a value for outside items."""
-        return np.append(self.columns[name], outside).take(self.space.original_of, mode="clip")
+        return np.asarray(
+            np.append(self.columns[name], outside).take(self.space.original_of, mode="clip")
+        )
 
     def feature_weights(self, weights: Weights) -> Floats:
         """A weight for each feature column, from a list or from a mapping by name."""

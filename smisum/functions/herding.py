@@ -81,7 +81,7 @@ class Herding(SetFunction):
         samples_candidates=True,
     )
 
-    def __init__(self, features: "MeanMap") -> None:
+    def __init__(self, features: MeanMap) -> None:
         self.features = features
         self._kept = self._coded(as_indices())
 

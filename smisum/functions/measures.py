@@ -60,7 +60,9 @@ class ConditionalGain(SetFunction):
         if (block := self._function.likelihood(np.concatenate([self._given, items]))) is None:
             return None
         links = block[:count, count:]
-        return block[count:, count:] - links.T @ np.linalg.solve(block[:count, :count], links)
+        return np.asarray(
+            block[count:, count:] - links.T @ np.linalg.solve(block[:count, :count], links)
+        )
 
     def traits_given(self, items: Indices) -> Traits:
         return self._function.traits_given(np.concatenate([self._given, items]))

@@ -50,7 +50,7 @@ class QuerySide(SetFunction):
     pooling: Pooling
 
     @classmethod
-    def of(cls, ground: GroundSet, user: str, pooling: Pooling) -> "QuerySide":
+    def of(cls, ground: GroundSet, user: str, pooling: Pooling) -> QuerySide:
         query, private = ground.query(user), ground.space.originals("private")
         strengths = ground.strengths.get("query", 1), ground.strengths.get("private", 1)
         function = cls(ground.unpruned_kernel(user), query, private, *strengths, pooling)
@@ -59,7 +59,7 @@ class QuerySide(SetFunction):
     def restricted(self, subset: Subset) -> SetFunction:
         return self._renumbered(subset.items, subset.size)
 
-    def _renumbered(self, items: Indices, size: int) -> "QuerySide":
+    def _renumbered(self, items: Indices, size: int) -> QuerySide:
         """The function whose item t is `items[t]`, with the query and private set after those."""
         every = np.concatenate([items, self.query, self.private])
         query, private = np.split(np.arange(len(items), len(every)), [len(self.query)])

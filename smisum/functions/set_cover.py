@@ -99,7 +99,7 @@ class _MissState(State):
 
 
 def _log_miss(chances: Array) -> Array:
-    return np.log1p(-np.where(chances < 1, chances, 0))
+    return np.asarray(np.log1p(-np.where(chances < 1, chances, 0)))
 
 
 class SetCoverSettings(FunctionSettings, frozen=True, tag="set_cover"):

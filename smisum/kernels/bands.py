@@ -38,7 +38,7 @@ class Band:
         most[self.open_rows] = (self.kernel.weights * (self.high - self.low))[self.open_rows]
         return most
 
-    def scaled(self, factor: float) -> "Band":
+    def scaled(self, factor: float) -> Band:
         return Band(self.kernel.weighted(factor * self.kernel.weights), self.low, self.high)
 
     def reached_rows(self, items: Indices) -> Indices:
@@ -61,7 +61,7 @@ class Band:
             self._last_reached[int(items[0])] = found
         return found
 
-    def raised_by(self, items: Indices) -> "Band":
+    def raised_by(self, items: Indices) -> Band:
         """The band with each lower end raised to the best of these items."""
         (rows, similarities), low = self.reached(items), self.low.copy()
         low[rows] = similarities.clip(low[rows], self.high[rows])
@@ -103,22 +103,22 @@ class TopTwo:
     values: Floats
 
     @classmethod
-    def among(cls, kernel: Kernel, items: Indices) -> "TopTwo":
+    def among(cls, kernel: Kernel, items: Indices) -> TopTwo:
         nobody = cls(kernel, np.full((2, kernel.size), -1), np.zeros((2, kernel.size)))
         return nobody._challenged(np.arange(kernel.size), items)
 
-    def joined_by(self, items: Indices) -> "TopTwo":
+    def joined_by(self, items: Indices) -> TopTwo:
         above_second = Band(
             self.kernel, self.values[1], np.full(self.kernel.size, self.kernel.peak)
         )
         return self._challenged(above_second.reached_rows(items), items)
 
-    def left_by(self, item: int, remaining: Indices) -> "TopTwo":
+    def left_by(self, item: int, remaining: Indices) -> TopTwo:
         led = (self.items == item).any(axis=0)
         vacated = TopTwo(self.kernel, np.where(led, -1, self.items), np.where(led, 0, self.values))
         return vacated._challenged(np.flatnonzero(led), remaining)
 
-    def _challenged(self, rows: Indices, challengers: Indices) -> "TopTwo":
+    def _challenged(self, rows: Indices, challengers: Indices) -> TopTwo:
         if not len(rows) or not len(challengers):
             return self
         items, values = self.items.copy(), self.values.copy()

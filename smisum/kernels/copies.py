@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,10 +11,10 @@ from smisum.core.points import Points, row_keys
 from smisum.core.tiles import map_rows
 from smisum.kernels.rbf import centre_of, squared_distances
 
-Coordinates: TypeAlias = Callable[[Indices], Matrix]
+type Coordinates = Callable[[Indices], Matrix]
 """From items to their rows as the similarity sees them."""
 
-Storage: TypeAlias = Callable[[Array], Array]
+type Storage = Callable[[Array], Array]
 """What a file of some precision makes of values."""
 
 _NEARNESS = 0.1

@@ -54,7 +54,7 @@ class Strengthened(Extended):
     """For each item; 1 within the collection."""
 
     @classmethod
-    def of(cls, base: Kernel, outside: Indices, strengths: Floats) -> "Strengthened":
+    def of(cls, base: Kernel, outside: Indices, strengths: Floats) -> Strengthened:
         """The kernel whose item `size + t` is the base's `outside[t]`, at `strengths[t]`."""
         is_semidefinite = bool((strengths == strengths[0]).all() and strengths[0] <= 1)
         return cls(

@@ -109,7 +109,7 @@ class Cosine(FeatureKernel):
     is_clipped: bool = True
 
     @classmethod
-    def of(cls, points: Points) -> "Cosine":
+    def of(cls, points: Points) -> Cosine:
         return Cosine(
             points=points,
             scalars=_inverse_lengths(points.map(arrays.squared_norms)),
@@ -201,7 +201,7 @@ class Dot(Cosine):
     is_metric = False
 
     @classmethod
-    def of(cls, points: Points) -> "Dot":
+    def of(cls, points: Points) -> Dot:
         squares = points.map(arrays.squared_norms)
         peak = float(squares[: points.size].max())
         if peak and not _SQUARED_LENGTHS[0] <= peak <= _SQUARED_LENGTHS[1]:

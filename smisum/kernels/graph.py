@@ -40,7 +40,7 @@ class Edges(NamedTuple):
     items: Array
     gains: Singles
 
-    def at(self, positions: Indices) -> "Edges":
+    def at(self, positions: Indices) -> Edges:
         return Edges(*(each.take(positions) for each in self))
 
 
@@ -51,7 +51,7 @@ class Cover(NamedTuple):
     similarities: Singles
 
     @classmethod
-    def of(cls, kernel: Kernel, rows: Indices, picks: Indices) -> "Cover":
+    def of(cls, kernel: Kernel, rows: Indices, picks: Indices) -> Cover:
         """By a search, which may miss the nearest."""
         if not len(rows) or not len(picks):
             return cls(np.zeros(len(rows), np.intp), np.zeros(len(rows), np.float32))
@@ -75,7 +75,7 @@ class _Layer(NamedTuple):
     items: Array
     similarities: Singles
 
-    def at(self, positions: Indexer) -> "_Layer":
+    def at(self, positions: Indexer) -> _Layer:
         return _Layer(self.rows[positions], self.items[positions], self.similarities[positions])
 
 

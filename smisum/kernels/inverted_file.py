@@ -98,10 +98,10 @@ class _Vectors(NamedTuple):
     at: Callable[[Indices], Matrix]
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "_Vectors":
+    def of(cls, matrix: Matrix) -> _Vectors:
         return cls(matrix.shape[0], lambda at: arrays.take_rows(matrix, at))
 
-    def part(self, positions: Indices) -> "_Vectors":
+    def part(self, positions: Indices) -> _Vectors:
         return _Vectors(len(positions), lambda at: self.at(positions[at]))
 
 
@@ -139,7 +139,7 @@ class _Search:
             cells //= 3  # Larger cells take fewer entries.
         return None
 
-    def _among(self, centres: Matrix, vectors: _Vectors) -> "_Search":
+    def _among(self, centres: Matrix, vectors: _Vectors) -> _Search:
         """The search for these vectors' nearest centres."""
         return _among(centres, vectors, is_spherical=self.is_spherical)
 
@@ -197,7 +197,7 @@ class _Search:
                 lists.append((rows, np.sort(items[:most])))
                 continue
             # k-means cannot part equal rows, so chance does.
-            for part in range(parts := len(spans(2 * size, most))):
+            for part in range(parts := len(spans(2 * int(size), most))):
                 some = items[items % parts == part][:most]
                 lists.append((rows[keys[rows] % parts == part], np.sort(some)))
         return lists

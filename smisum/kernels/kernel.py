@@ -82,7 +82,7 @@ class Kernel(ABC):
         return None
 
     @property
-    def inner(self) -> "Kernel":
+    def inner(self) -> Kernel:
         """The plainest kernel that has the same similarities within the collection."""
         return self
 
@@ -94,7 +94,7 @@ class Kernel(ABC):
     def weighted(self, weights: Floats) -> Self:
         return replace(self, row_weights=weights)
 
-    def restricted(self, subset: Subset) -> "Kernel":
+    def restricted(self, subset: Subset) -> Kernel:
         weights = self.weights[subset.rows] * subset.weights
         return self.renumbered(subset.items, subset.size).weighted(weights)
 
@@ -136,7 +136,7 @@ class Kernel(ABC):
         """The distances that these stand for, up to a factor. Rounding never makes one zero."""
         return np.asarray(np.sqrt((self.peak - similarities).clip(1e-6 * self.peak + 1e-30)))
 
-    def signed(self) -> "Kernel":
+    def signed(self) -> Kernel:
         """The kernel with its negative entries kept, as determinants need it."""
         return self
 
@@ -159,7 +159,7 @@ class Kernel(ABC):
         return Tiling(self.size, None, self.device)
 
     @abstractmethod
-    def renumbered(self, items: Indices, size: int) -> "Kernel":
+    def renumbered(self, items: Indices, size: int) -> Kernel:
         """An unweighted kernel whose item t is `items[t]`. The first `size` are its collection."""
 
     def rows_above(self, rows: Indices, items: Indices, levels: Floats) -> Indices:
@@ -267,7 +267,7 @@ class Kernel(ABC):
 class SimilaritySettings(Choice, frozen=True):
     """A similarity's parameters. Its tag is its name in a spec, and its docstring is its help."""
 
-    def completed(self, points: Points, *, is_local: bool) -> "SimilaritySettings":
+    def completed(self, points: Points, *, is_local: bool) -> SimilaritySettings:
         """These settings with the data's defaults. `is_local` asks for a neighbour's scale."""
         return self
 

@@ -24,7 +24,7 @@ class KnnSettings(SimilaritySettings, frozen=True, tag="knn"):
     neighbors: Count = 20
     base: CosineSettings | RbfSettings | DotSettings | None = None
 
-    def completed(self, points: Points, *, is_local: bool) -> "KnnSettings":
+    def completed(self, points: Points, *, is_local: bool) -> KnnSettings:
         assert self.base is not None
         return self.replace(base=self.base.completed(points, is_local=is_local))
 
@@ -44,7 +44,7 @@ class Knn(Extended):
     neighbours: int
 
     @classmethod
-    def of(cls, unpruned: Kernel, neighbours: int) -> "Knn":
+    def of(cls, unpruned: Kernel, neighbours: int) -> Knn:
         graph = Precomputed.of(_graph(unpruned, neighbours))
         return cls(base=graph, unpruned=unpruned, neighbours=neighbours, **graph.properties())
 

@@ -38,7 +38,7 @@ class MeanMap(Protocol):
     def products(self, codes: Array, total: Floats) -> Floats:
         """Each item's (φ − μ) · total."""
 
-    def restricted(self, subset: Subset) -> "MeanMap": ...
+    def restricted(self, subset: Subset) -> MeanMap: ...
 
 
 class Landmarks:
@@ -82,7 +82,7 @@ class Landmarks:
     def products(self, codes: Array, total: Floats) -> Floats:
         return np.asarray(self._scale * (total.take(codes) @ self._heights - self._mean @ total))
 
-    def restricted(self, subset: Subset) -> "Landmarks":
+    def restricted(self, subset: Subset) -> Landmarks:
         return Landmarks(self._kernel.restricted(subset), self._most_rows)
 
     def _sum(self, codes: Array, weights: Floats) -> Floats:
@@ -162,7 +162,7 @@ class Histograms:
         by_bin = np.where(self._is_ordered, steps[::-1].cumsum()[::-1], self._scales * total)
         return np.asarray(by_bin.take(codes) @ np.ones(self.width) - by_bin @ self._shares)
 
-    def restricted(self, subset: Subset) -> "Histograms":
+    def restricted(self, subset: Subset) -> Histograms:
         weights = self._weights[subset.rows] * subset.weights
         return Histograms(self._cells.restricted(subset), self._counts, weights)
 

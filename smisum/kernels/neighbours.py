@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from math import isqrt
 from threading import get_ident
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ MOST_IN_ORDER = 24
 _TILE_CELLS, _TILE_WIDTH, _TILE_HEIGHTS = 1 << 20, 4096, (64, 1024)
 _DECIDED_ROWS = 16
 
-Tiles: TypeAlias = Callable[[Indices, Indices], Singles]
+type Tiles = Callable[[Indices, Indices], Singles]
 """From the positions of some rows and items to their similarities, in an array to write into."""
 
 
@@ -31,10 +31,10 @@ class Neighbours(NamedTuple):
     """Zero where a row has no more neighbours."""
 
     @classmethod
-    def none(cls, rows: int, count: int) -> "Neighbours":
+    def none(cls, rows: int, count: int) -> Neighbours:
         return cls(np.zeros((rows, count), np.int32), np.zeros((rows, count), np.float32))
 
-    def in_order(self) -> "Neighbours":
+    def in_order(self) -> Neighbours:
         """With the nearest first."""
         if self.targets.shape[1] <= MOST_IN_ORDER:
             return self
@@ -51,7 +51,7 @@ def nearest(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Neighb
 
 def by_tiles(kernel: Kernel, rows: Indices, items: Indices, count: int) -> Neighbours:
     """The same from every cell, so that an item of similarity zero is a neighbour too."""
-    if (extent := rows.max(initial=0) + 1) > kernel.size:
+    if (extent := int(rows.max(initial=0)) + 1) > kernel.size:
         # Outside items have estimates only as part of a kernel's own collection.
         kernel = kernel.renumbered(np.arange(extent), extent)
     everything = np.arange(len(rows)), np.arange(len(items))

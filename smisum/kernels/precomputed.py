@@ -33,7 +33,7 @@ class DistancesSettings(PrecomputedSettings, frozen=True, tag="distances"):
 
     ceiling: Annotated[float, Meta(gt=0, le=1e300)] | None = None
 
-    def completed(self, points: Points, *, is_local: bool) -> "DistancesSettings":
+    def completed(self, points: Points, *, is_local: bool) -> DistancesSettings:
         return DistancesSettings(ceiling=self.ceiling or float(points.matrix.max()) or 1.0)
 
     def build(self, points: Points) -> Kernel:
@@ -56,7 +56,7 @@ class Precomputed(Kernel):
     """The matrix, in the form that travels to other processes by its file's name."""
 
     @staticmethod
-    def of(matrix: Matrix) -> "Precomputed":
+    def of(matrix: Matrix) -> Precomputed:
         is_sparse = arrays.is_sparse(matrix)
         peak = float(arrays.stored_entries(matrix).max(initial=0))
         return (SparsePrecomputed if is_sparse else Precomputed)(

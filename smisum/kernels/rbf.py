@@ -32,7 +32,7 @@ class RbfSettings(SimilaritySettings, frozen=True, tag="rbf"):
 
     bandwidth: Annotated[float, Meta(ge=1e-100)] | None = None
 
-    def completed(self, points: Points, *, is_local: bool) -> "RbfSettings":
+    def completed(self, points: Points, *, is_local: bool) -> RbfSettings:
         distance = neighbour_distance if is_local else median_distance
         # At the full distance, so many pairs are similar that a query or a cluster blurs.
         return RbfSettings(bandwidth=self.bandwidth or distance(points) / 2)
@@ -53,7 +53,7 @@ class Rbf(FeatureKernel):
     has_far_points: bool
 
     @classmethod
-    def of(cls, points: Points, bandwidth: float) -> "Rbf":
+    def of(cls, points: Points, bandwidth: float) -> Rbf:
         centre = centre_of(spread_sample(points))
         halves = points.map(lambda x: arrays.squared_norms(_rescaled(x, centre, bandwidth)) / 2)
         error = dot_product_error(points.row_length) * (1 + 2 * float(halves[: points.size].max()))
@@ -156,7 +156,7 @@ def squared_distances(left: Matrix, right: Matrix) -> Floats:
     """All pairs' squared distances: exactly 0 if equal, and precise only near the origin."""
     magnitudes = arrays.squared_norms(left)[:, None] + arrays.squared_norms(right)
     squared = magnitudes - 2 * arrays.dot_products(left, right)
-    return np.where(squared > 1e-12 * magnitudes, squared, 0.0)
+    return np.asarray(np.where(squared > 1e-12 * magnitudes, squared, 0.0))
 
 
 def _squared_distances(sample: Matrix) -> Floats:

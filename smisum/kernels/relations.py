@@ -5,14 +5,14 @@ A group of m items has m² pairs, so nothing here holds them all.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from smisum.core.arrays import Array, Indices, as_indices, positions_in
 from smisum.core.tiles import Progress, no_progress, run_all, spans
 
-Tile: TypeAlias = tuple[Indices, Indices]
+type Tile = tuple[Indices, Indices]
 """Some rows, and the items that they are to meet."""
 
 _MOST_PAIRS, _PAIRS_PER_ITEM = 1_000_000, 8
@@ -27,11 +27,11 @@ class Pairs(NamedTuple):
     closeness: Array
 
     @classmethod
-    def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
+    def joined(cls, parts: Sequence[Pairs]) -> Pairs:
         none = cls(as_indices(), as_indices(), np.zeros(0))
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
-    def at(self, positions: Array) -> "Pairs":
+    def at(self, positions: Array) -> Pairs:
         return Pairs(*(each[positions] for each in self))
 
 

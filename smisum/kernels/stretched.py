@@ -27,7 +27,7 @@ class Stretched(FeatureKernel):
     unit: float
 
     @classmethod
-    def of(cls, cosine: Cosine) -> "Stretched | None":
+    def of(cls, cosine: Cosine) -> Stretched | None:
         points, centre = cosine.points, cosine.coordinates(slice(0, min(cosine.size, 64))).mean(0)
         squares = map_rows(
             lambda span: arrays.squared_norms(cosine.coordinates(span) - centre),

@@ -35,8 +35,8 @@ def reaching(kernel: Kernel, threshold: float) -> Relation:
     if not isinstance(kernel, FeatureKernel):
         return _ByEstimates(everything, kernel, least)
     # A row that is not like itself, such as a zero vector, is not like its equals either.
-    keys = np.where(kernel.diagonal(everything) < least, np.nan, row_keys(kernel.points, None))
-    keys = np.unique(keys, return_inverse=True, equal_nan=False)[1]
+    hashes = np.where(kernel.diagonal(everything) < least, np.nan, row_keys(kernel.points, None))
+    keys = np.unique(hashes, return_inverse=True, equal_nan=False)[1]
     if (
         not kernel.is_metric
         or threshold > 1

@@ -71,7 +71,7 @@ class Tiling:
         self._coordinates, self._device = device.put(coordinates), device
         self._places, ends = np.argsort(self.order), self.sizes.cumsum().tolist()
         # The tiling's own index arrays are known by identity, which costs nothing to check.
-        runs = map(slice, [0, *ends], ends)
+        runs = map(slice, [0, *ends[:-1]], ends, strict=True)
         self._runs = {id(block): run for block, run in zip(self.blocks, runs, strict=True)}
         self._runs[id(self.order)] = slice(None)
 

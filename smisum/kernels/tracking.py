@@ -68,7 +68,7 @@ def track(earlier: TrackedSums | None, band: Band) -> TrackedSums:
 
 def track_together(bands: list[Band]) -> list[TrackedSums]:
     """The sums of ever higher bands of one symmetric kernel, from a single pass."""
-    return list(map(_fresh, bands, mirrored_sums(bands)))
+    return list(map(_fresh, bands, mirrored_sums(bands), strict=True))
 
 
 def _fresh(band: Band, sums: Floats) -> TrackedSums:
@@ -151,12 +151,12 @@ class BandRows:
         self.cells = int(np.count_nonzero(self._needed, axis=1) @ kernel.tiling.sizes)
 
     @classmethod
-    def of(cls, band: Band) -> "BandRows":
+    def of(cls, band: Band) -> BandRows:
         rows = band.open_rows
         return cls(band.kernel, rows, band.low[rows], band.high[rows])
 
     @classmethod
-    def between(cls, old: Band, new: Band) -> "BandRows":
+    def between(cls, old: Band, new: Band) -> BandRows:
         lows, highs = np.flatnonzero(old.low != new.low), np.flatnonzero(old.high != new.high)
         return cls(
             new.kernel,
@@ -191,7 +191,7 @@ class BandRows:
         sums = np.zeros(kernel.size)
 
         def add_block(number: int) -> None:
-            items, size = tiling.blocks[number], tiling.sizes[number]
+            items, size = tiling.blocks[number], int(tiling.sizes[number])
             total: Floats | float = 0.0
             for part in spans(counts[number], device.tile_side):
                 at = slice(starts[number] + part.start, starts[number] + part.stop)
@@ -260,7 +260,7 @@ def mirrored_sums(bands: list[Band], *, store: bool = False) -> Floats:
 
     def add_pair(pair: tuple[int, int]) -> None:
         first, second = pair
-        height, width = tiling.sizes[first], tiling.sizes[second]
+        height, width = int(tiling.sizes[first]), int(tiling.sizes[second])
         both = device.scratch(2 * height, width)
         tile = kernel.estimate(tiling.blocks[first], tiling.blocks[second], both[:height])
         add(tile, first, second, out=both[height:])

@@ -85,7 +85,7 @@ class Gallery:
             for (figure, *_), preview in zip(wanted, previews, strict=True):
                 figure.preview = preview
 
-    def _in_context(self, passages: "Passages", row: int) -> tuple[str, str, str]:
+    def _in_context(self, passages: Passages, row: int) -> tuple[str, str, str]:
         def beside(other: int) -> str:
             documents = passages.documents
             if documents is None or self.is_guarded or not 0 <= other < len(passages):
@@ -115,7 +115,7 @@ class Gallery:
             excerpts(rows, items),
         ]
         labels = [for_terminal(": ".join(x)) for x in zip(*filter(None, shown), strict=True)]
-        figures = [*map(Figure, map(for_terminal, names), labels or repeat(None))]
+        figures = [*map(Figure, map(for_terminal, names), labels or repeat(None), strict=False)]
         if (medium := items.medium) is not None:
             self._wanted += [(medium, x, row, side) for x, row in zip(figures, rows, strict=True)]
         return figures

@@ -131,7 +131,7 @@ class Slack:
         """About how many more picks the constraints allow."""
         constraints, counts = self.constraints, [min(self.slots, len(candidates))]
         for groups, taken in zip(constraints.groups, self.counts, strict=True):
-            counts.append(np.minimum(groups.count(candidates), groups.most - taken).sum())
+            counts.append(int(np.minimum(groups.count(candidates), groups.most - taken).sum()))
         for limit, used in zip(constraints.limits, self.used, strict=True):
             if limit.prices is not None and (price := limit.prices[candidates].sum()) > 0:
                 counts.append((limit.threshold - used) / price * len(candidates) + 1)

@@ -76,7 +76,7 @@ class Distributed(Optimizer, frozen=True, tag="distributed"):
             )
             try:
                 client = dask.Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 raise InputError(
                     f"optimizer.address: no Dask scheduler answers at {self.address}. Start one, "
                     "or remove the key to use this machine."

@@ -65,7 +65,7 @@ def lower_gains(bands: Sequence[PlacedBand], picks: Indices) -> Floats:
     return _gains([*map(_Term.of, bands)], picks, size)
 
 
-def _gains(terms: "Sequence[_Term]", picks: Indices, size: int) -> Floats:
+def _gains(terms: Sequence[_Term], picks: Indices, size: int) -> Floats:
     gains, is_pick = np.zeros(size), np.bincount(picks, minlength=size) > 0
     for term in terms:
         term.catch_up(is_pick)
@@ -101,7 +101,7 @@ class _Term:
     is_known: Mask
 
     @classmethod
-    def of(cls, placed: PlacedBand) -> "_Term":
+    def of(cls, placed: PlacedBand) -> _Term:
         size = len(placed.items)
         return cls(*placed, np.zeros(size), np.zeros(size, dtype=bool))
 

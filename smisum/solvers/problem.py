@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -17,9 +17,9 @@ from smisum.functions.base import SetFunction, Traits
 from smisum.solvers.constraints import Constraints, Slack
 from smisum.solvers.tie_breaks import TieBreak
 
-PartitionKind: TypeAlias = Literal["robust", "cluster", "welfare", "mutual_information"]
+type PartitionKind = Literal["robust", "cluster", "welfare", "mutual_information"]
 
-StopReason: TypeAlias = Literal[
+type StopReason = Literal[
     "budget",
     "all_candidates",
     "constraints",
@@ -115,7 +115,7 @@ class Guarantee(Struct, frozen=True):
     in_expectation: bool
     statement: str
 
-    def divided_by(self, factor: float) -> "Guarantee":
+    def divided_by(self, factor: float) -> Guarantee:
         return (on_average if self.in_expectation else always)(
             self.ratio / factor, f"{self.ratio:.3f}/{factor:g}"
         )
@@ -182,7 +182,7 @@ class Optimizer(Choice, frozen=True):
     """It chooses by the largest gain, which a bonus can tip."""
 
     @property
-    def first(self) -> "Optimizer":
+    def first(self) -> Optimizer:
         """The optimizer that makes the first solution, and of which those two facts count."""
         return self
 

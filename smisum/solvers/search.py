@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Pick(NamedTuple):
     gain: float
 
 
-Finder: TypeAlias = Callable[[Indices], Pick | None]
+type Finder = Callable[[Indices], Pick | None]
 """Chooses among admitted candidates, given in ascending order."""
 
 
@@ -327,7 +327,7 @@ class Shortlist(NamedTuple):
     """No other item's gain is above this."""
 
     @classmethod
-    def of(cls, pool: Indices, upper_bounds: Floats, size: int) -> "Shortlist":
+    def of(cls, pool: Indices, upper_bounds: Floats, size: int) -> Shortlist:
         others = float(np.partition(upper_bounds, -size - 1)[-size - 1])
         return cls(pool[upper_bounds > others], others)
 

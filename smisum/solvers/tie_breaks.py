@@ -22,7 +22,7 @@ class TieBreak(ABC):
     def scores(self, picks: Indices) -> Floats:
         """A score for every item of the collection; the highest is picked."""
 
-    def restricted(self, subset: Subset) -> "TieBreak":
+    def restricted(self, subset: Subset) -> TieBreak:
         return _OnRows(self, subset.rows)
 
 

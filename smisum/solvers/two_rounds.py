@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -42,7 +42,7 @@ from smisum.solvers.sampled import (
 )
 from smisum.solvers.tie_breaks import ByScores
 
-Workers: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Callable[[], Any]]], Iterator[Any]]
+type Workers = Callable[[Callable[[Any], Any], Sequence[Callable[[], Any]]], Iterator[Any]]
 """Applies a function, in other processes, to what each of some tasks makes in this one."""
 # For each pick: how many finalists there are, and how many other rows judge them.
 _FINALISTS, _FINAL_ROWS = 5, 10

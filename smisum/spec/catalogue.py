@@ -1,12 +1,13 @@
 """What a spec can say, for `smisum list` and as a JSON Schema."""
 
 import re
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import msgspec
 
 from smisum.core.settings import Settings
 from smisum.spec.keys import PURPOSES
+from smisum.spec.normalize import options_of
 from smisum.spec.schema import AnyOptimizer, Spec
 from smisum.spec.terms import AnyFunction, AnySimilarity
 
@@ -37,13 +38,15 @@ def catalogue() -> dict[str, list[Entry]]:
 
 
 def _entries(alternatives: Any) -> list[Entry]:
+    options = options_of(msgspec.inspect.type_info(alternatives))
+    kinds = (option.cls for option in options if isinstance(option, msgspec.inspect.StructType))
     return sorted(
         Entry(
             str(kind.__struct_config__.tag),
             ", ".join(map(_parameter, msgspec.structs.fields(kind))),
-            kind.__doc__,
+            kind.__doc__ or "",
         )
-        for kind in get_args(alternatives)
+        for kind in kinds
     )
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Container, Mapping, Sequence, Set
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, TypeAlias, cast
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from msgspec import Struct
@@ -12,7 +12,7 @@ from msgspec import Struct
 from smisum.core.settings import Count, NonNegative, Positive, Settings
 from smisum.data.source import Source
 
-Lookalikes: TypeAlias = Literal["auto", "bar", "allow"]
+type Lookalikes = Literal["auto", "bar", "allow"]
 
 MOST_EXAMPLES = 100
 """More indices or ids than this are a list of every private item, and not examples of them."""
@@ -40,7 +40,7 @@ class Rows(Settings, frozen=True):
     where: dict[str, list[str]] | None = None
     tags: list[str] | None = None
     selection: Source | None = None
-    union: "Sequence[Rows] | None" = None
+    union: Sequence[Rows] | None = None
 
     @property
     def used_selectors(self) -> list[str]:
@@ -72,7 +72,7 @@ class Items(Rows, frozen=True):
     selectors = (*Rows.selectors, "features", "text")
     shorthand = "features"
 
-    union: "Sequence[Items] | None" = None
+    union: Sequence[Items] | None = None
     features: Source | None = None
     text: list[str] | None = None
     count: Count | None = None
@@ -97,10 +97,10 @@ class Given(Items, frozen=True):
 
 
 class PrivateItems(Items, frozen=True):
-    union: "Sequence[PrivateItems] | None" = None
+    union: Sequence[PrivateItems] | None = None
     lookalikes: Lookalikes = "auto"
 
-    def examples(self, inherited: Lookalikes = "auto") -> "list[PrivateItems]":
+    def examples(self, inherited: Lookalikes = "auto") -> list[PrivateItems]:
         """The parts whose look-alikes are barred."""
         choice = inherited if self.lookalikes == "auto" else self.lookalikes
         if self.union:

@@ -1,11 +1,11 @@
 """Which keys each mode and command needs and takes. A key that would be ignored is an error."""
 
 from collections.abc import Set
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from smisum.core.errors import InputError
 
-Mode: TypeAlias = Literal[
+type Mode = Literal[
     "generic",
     "complement",
     "smimax",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import inspect
@@ -33,8 +33,8 @@ class RawSpec(NamedTuple):
     """The result that held them, if one did."""
 
 
-SpecLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | RawSpec
-Override: TypeAlias = tuple[str, Any]
+type SpecLike = str | os.PathLike[str] | Mapping[str, Any] | RawSpec
+type Override = tuple[str, Any]
 """A dotted key, and its value."""
 
 
@@ -45,10 +45,10 @@ class Draft:
     keys: dict[str, Any]
 
     @classmethod
-    def of(cls, keys: Mapping[str, Any], folder: Path) -> "Draft":
+    def of(cls, keys: Mapping[str, Any], folder: Path) -> Draft:
         return cls(_normalized(keys, folder))
 
-    def updated(self, overrides: Iterable[Override], folder: Path | None = None) -> "Draft":
+    def updated(self, overrides: Iterable[Override], folder: Path | None = None) -> Draft:
         """The draft after these overrides, whose paths start at `folder` or the current one."""
         folder = folder or Path.cwd()
         keys = _normalized(self.keys, folder)  # A copy, to change.
@@ -57,7 +57,7 @@ class Draft:
             keys = _normalized(keys, folder)
         return Draft(keys)
 
-    def only(self, names: Iterable[str]) -> "Draft":
+    def only(self, names: Iterable[str]) -> Draft:
         return Draft({name: self.keys[name] for name in names if name in self.keys})
 
     def spec(self) -> Spec:

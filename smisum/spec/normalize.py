@@ -42,10 +42,10 @@ class Place:
         if self.depth > DEEPEST:
             raise InputError(f"{self.key.partition('.')[0]}: it is nested over {DEEPEST} deep.")
 
-    def __truediv__(self, key: str) -> "Place":
+    def __truediv__(self, key: str) -> Place:
         return Place(self.folder, f"{self.key}.{key}" if self.key else key, self.depth + 1)
 
-    def __getitem__(self, position: int) -> "Place":
+    def __getitem__(self, position: int) -> Place:
         return Place(self.folder, f"{self.key}[{position}]", self.depth + 1)
 
     def refuse(self, problem: str) -> NoReturn:
@@ -57,7 +57,7 @@ def is_null(value: object) -> bool:
 
 
 def normalize(value: Any, kind: inspect.Type, place: Place) -> Any:
-    options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
+    options = options_of(kind)
     structs = [option for option in options if isinstance(option, inspect.StructType)]
     is_word = not isinstance(value, Mapping) and any(
         isinstance(x, inspect.StrType) for x in options
@@ -78,6 +78,13 @@ def normalize(value: Any, kind: inspect.Type, place: Place) -> Any:
     if inspect.DictType in by_type:
         place.refuse("expected a mapping, such as {label: dog}.")
     return _scalar(value, by_type, place)
+
+
+def options_of(kind: inspect.Type) -> list[inspect.Type]:
+    """The types that a type allows, through any unions within unions."""
+    if not isinstance(kind, inspect.UnionType):
+        return [kind]
+    return [option for each in kind.types for option in options_of(each)]
 
 
 def as_budget(value: Any) -> Any:

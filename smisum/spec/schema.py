@@ -1,7 +1,7 @@
 """Every key of a spec, with its type and default, and the rules between keys."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -30,10 +30,10 @@ from smisum.spec.terms import (
     share,
 )
 
-AnyOptimizer: TypeAlias = Constructive | LocalSearch
+type AnyOptimizer = Constructive | LocalSearch
 
 
-Order: TypeAlias = Literal["gain", "index", "time"]
+type Order = Literal["gain", "index", "time"]
 
 COMPARISON_KEYS = ("runs", "grid", "metrics")
 NESTED_KEYS = {
@@ -232,7 +232,7 @@ class Spec(Settings, frozen=True):
             )
         try:
             "a".encode(self.encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(
                 f"encoding: {self.encoding!r} is not known. Write, for example, cp1252"
             ) from None

@@ -1,7 +1,7 @@
 """Functions in a spec: every one that is discovered, mixtures of them, and weighted terms."""
 
 import re
-from typing import TYPE_CHECKING, Literal, TypeAlias, Union
+from typing import TYPE_CHECKING, Literal, Union
 
 from smisum.core.errors import InputError
 from smisum.core.settings import Choice, NonNegative, Settings
@@ -17,11 +17,11 @@ from smisum.kernels.precomputed import DistancesSettings, PrecomputedSettings
 from smisum.kernels.rbf import RbfSettings
 
 _PERCENTAGE = re.compile(r" *(\d+\.?\d*|\.\d+) *%")
-Scale: TypeAlias = Literal["auto", "none", "center", "standard", "rank"]
+type Scale = Literal["auto", "none", "center", "standard", "rank"]
 
 MOST_PARTS = 1000
 
-AnySimilarity: TypeAlias = (
+type AnySimilarity = (
     CosineSettings
     | RbfSettings
     | DotSettings
@@ -68,7 +68,7 @@ class CustomSettings(FunctionSettings, frozen=True, tag="custom"):
 class Term(Settings, frozen=True):
     """A function, on the spec's features and similarity unless it names its own."""
 
-    function: "AnyFunction | None" = None
+    function: AnyFunction | None = None
     features: Source | None = None
     columns: Columns | None = None
     scale: Scale | None = None
@@ -121,7 +121,7 @@ class MixtureSettings(Choice, frozen=True, tag="mixture"):
 
 
 if TYPE_CHECKING:
-    AnyFunction: TypeAlias = FunctionSettings | MixtureSettings
+    type AnyFunction = FunctionSettings | MixtureSettings
 else:
     AnyFunction = Union[(*discover(), MixtureSettings, CustomSettings)]
 

@@ -51,7 +51,7 @@ def parse_spec(text: str, name: str) -> Any:
     if _RESULT.match(text):
         try:
             return json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise InputError(
                 f"{name}: this result is cut short or damaged. Make it again."
             ) from None
@@ -63,7 +63,7 @@ def parse_spec(text: str, name: str) -> Any:
     text = _ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
     try:
         return _Builder(text.replace(NAME, _MASKED_NAME), name).document()
-    except (yaml.YAMLError, UnicodeError):
+    except yaml.YAMLError, UnicodeError:
         if (found := yaml.reader.Reader.NON_PRINTABLE.search(text)) is None:
             raise InputError(f"{name}: this is not YAML text. Check the file.") from None
         line = len(f"{text[: found.start()]}.".splitlines())

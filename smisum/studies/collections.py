@@ -14,7 +14,7 @@ from smisum.core.settings import Settings
 from smisum.data.source import NAME, Source, as_source
 from smisum.spec.schema import Spec
 
-_SUFFIXES = re.compile(r"(?<=.)\.[^.]+(\.(gz|bz2|xz))?$", re.IGNORECASE)
+_SUFFIXES = re.compile(r"(?<=.)\.[^.]+(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 
 
 def listed_collections(entries: Iterable[Any], folder: Path) -> list[Source]:

@@ -21,7 +21,7 @@ class Labels:
     """The items that have one, and are not private."""
 
     @classmethod
-    def of(cls, collection: Collection, is_private: Mask) -> "Labels | None":
+    def of(cls, collection: Collection, is_private: Mask) -> Labels | None:
         """None if there are no classes: one label for all, or about one for each."""
         column = collection.label_column or (
             collection.medium and find_column("folder", collection.metadata)
@@ -38,7 +38,7 @@ class Labels:
         """The picks of each class; and how often another item's nearest pick is of its own."""
         known, others = picks[np.isin(picks, self.judged)], without(self.judged, picks)
         classes, counts = np.unique(self.class_of[known], return_counts=True)
-        scores = {
+        scores: dict[str, float] = {
             f"labels.{self.names[x]}": n for x, n in zip(classes, counts.tolist(), strict=True)
         }
         if not len(known) or not len(others):

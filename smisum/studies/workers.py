@@ -71,7 +71,7 @@ def _until_a_crash(waiting: dict[int, Spec], workers: int) -> Iterator[tuple[int
         own_end.close()
 
 
-def _serve(lifeline: "Connection") -> None:
+def _serve(lifeline: Connection) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it.
 
     The pipe closes with the parent on every system, whereas Windows never changes `getppid`.

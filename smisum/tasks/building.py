@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from smisum.core.arrays import Floats, Mask
 from smisum.core.errors import InputError
@@ -26,8 +26,7 @@ from smisum.spec.terms import (
 from smisum.tasks.inputs import Inputs, TermPath
 from smisum.tasks.view import View
 
-SomeTerm = TypeVar("SomeTerm", bound=Term)
-Weigher: TypeAlias = Callable[[Sequence[float | str], Sequence[SetFunction]], list[float]]
+type Weigher = Callable[[Sequence[float | str], Sequence[SetFunction]], list[float]]
 """From the weights of a mixture's parts, of which some are shares, to numbers for them all."""
 
 
@@ -44,7 +43,7 @@ class Terms:
     """Those of the terms that do not share their parent's."""
 
     @classmethod
-    def of(cls, spec: Spec, function: AnyFunction, inputs: Inputs, view: View) -> "Terms":
+    def of(cls, spec: Spec, function: AnyFunction, inputs: Inputs, view: View) -> Terms:
         diversity = spec.diversity or Diversity()
         if inputs.term_features is None:
             return cls(function=function, blocks=(), diversity=diversity, views={})
@@ -73,7 +72,7 @@ class Builder:
     term_views: Mapping[TermPath, View]
     path: TermPath = ("function",)
 
-    def at(self, *path: str | int) -> "Builder":
+    def at(self, *path: str | int) -> Builder:
         """The builder for another place, whose parent is this one's view."""
         return replace(self, view=self.term_views.get(path, self.view), path=path)
 
@@ -152,7 +151,7 @@ class _Resolver:
         self._features |= _as_diversity(self._features)
         return self._term(whole, ("diversity",), view).replace(function=None)
 
-    def _term(self, term: SomeTerm, path: TermPath, view: View) -> SomeTerm:
+    def _term[SomeTerm: Term](self, term: SomeTerm, path: TermPath, view: View) -> SomeTerm:
         if term.has_own_view:
             self.views[path] = view = self._own_view(term, path, view)
             term = term.replace(scale=view.scale, similarity=view.settings)

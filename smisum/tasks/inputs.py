@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from smisum.spec.terms import Term, parts_of, share
 from smisum.tasks.selections import UnknownNameError, listed_rows
 from smisum.tasks.sets import LoadedSet, Members, SetLoader
 
-TermPath: TypeAlias = tuple[str | int, ...]
+type TermPath = tuple[str | int, ...]
 """Where a term stands in a spec: a key, and then a position in each list of parts."""
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Concatenate
 
 import numpy as np
 
@@ -18,11 +18,9 @@ from smisum.spec.schema import Spec
 from smisum.tasks.job import open_job
 from smisum.tasks.selections import listed_rows
 
-ItemSet: TypeAlias = str | Iterable[int] | Iterable[str]
+type ItemSet = str | Iterable[int] | Iterable[str]
 """The name of one of the spec's `sets`, or indices, or ids."""
 
-Parameters = ParamSpec("Parameters")
-Answer = TypeVar("Answer")
 
 _WHOLE_COLLECTION = "V"
 _CALL = re.compile(r"\s*([A-Za-z])\s*\(([^()|]*)(?:\|([^()|]*))?\)\s*")
@@ -42,13 +40,13 @@ class Expression:
     given: SetNames
 
 
-def _in_job(
-    method: Callable[Concatenate["Measures", Parameters], Answer],
-) -> Callable[Concatenate["Measures", Parameters], Answer]:
+def _in_job[**Parameters, Answer](
+    method: Callable[Concatenate[Measures, Parameters], Answer],
+) -> Callable[Concatenate[Measures, Parameters], Answer]:
     """Run a method on its job's device and threads."""
 
     @wraps(method)
-    def run(self: "Measures", /, *args: Parameters.args, **keys: Parameters.kwargs) -> Answer:
+    def run(self: Measures, /, *args: Parameters.args, **keys: Parameters.kwargs) -> Answer:
         with computing_on(self._job.spec.device):
             return method(self, *args, **keys)
 

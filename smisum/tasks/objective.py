@@ -129,7 +129,7 @@ def _measure(job: Job, function: SetFunction, *, plus_function: bool = False) ->
 
 
 def _diversity(
-    job: Job, function: AnyFunction, shares: "_Shares"
+    job: Job, function: AnyFunction, shares: _Shares
 ) -> tuple[SetFunction | None, Diversity]:
     """g, if it has a weight, and its settings with every default filled in."""
     term = job.terms.diversity

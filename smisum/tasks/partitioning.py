@@ -107,7 +107,7 @@ def _units(job: Job, settings: Partition, progress: Progress) -> Units:
     threshold = together.similarity if isinstance(together, Together) else None
     if together == "copies" or threshold is not None:
         unit_of = components(relation_of(job.view, threshold), unit_of, progress)
-    if (count := unit_of.max() + 1) < blocks:
+    if (count := int(unit_of.max()) + 1) < blocks:
         column = None if threshold else settings.together_column
         what = counted(count, f"{column} value" if column else "item" if count == size else "group")
         advice = "Use fewer" if count == size else "Use fewer, or loosen partition.together"

@@ -43,7 +43,7 @@ class Privacy:
     notes: Sequence[str] = ()
 
     @classmethod
-    def of(cls, private: Private | None, inputs: Inputs, view: View) -> "Privacy":
+    def of(cls, private: Private | None, inputs: Inputs, view: View) -> Privacy:
         is_private = np.zeros(len(inputs.collection), dtype=bool)
         if private is None:
             return cls(inputs=inputs, view=view, is_private=is_private, is_barred=is_private)
@@ -154,7 +154,7 @@ class Privacy:
         selector, entries = rows.used_selectors[0], loaded.entries
         kept: list[Any]
         if rows.union is not None:
-            kept = [*filter(None, map(self._redacted, rows.union, loaded.union))]
+            kept = [*filter(None, map(self._redacted, rows.union, loaded.union, strict=True))]
         elif rows.where is not None:
             where = {name: self._public(x, entries[name]) for name, x in rows.where.items()}
             return rows.replace(where=where) if all(where.values()) else None

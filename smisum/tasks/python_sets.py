@@ -1,6 +1,6 @@
 """Sets that come from Python as arrays, masks and results, spelled out as a spec records them."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from smisum.spec.load import load_spec
 from smisum.spec.schema import Spec
 from smisum.tasks.selections import Selection, can_be_read_again, read_selection
 
-AnySet = TypeVar("AnySet", bound=Rows)
-
 _JUDGED_ROWS = 100
 
 
@@ -34,7 +32,9 @@ def with_sets_spelled_out(spec: Spec, collection: Collection) -> Spec:
     return spec.replace(**sets | emptied, sets=named or spec.sets)
 
 
-def spelled_out(rows: AnySet, key: str, collection: Collection, chain: bool = False) -> AnySet:
+def spelled_out[AnySet: Rows](
+    rows: AnySet, key: str, collection: Collection, chain: bool = False
+) -> AnySet:
     """One set. With `chain`, a result brings along what it was given."""
     chain = rows.chain if isinstance(rows, Given) else chain
     if rows.union is not None:

@@ -82,7 +82,7 @@ def _numbers(value: Any, key: str) -> Array:
         array = np.asarray(dense(value.tocsr()) if hasattr(value, "tocsr") else value)
         if array.dtype.kind == "O":  # Such as a column of vectors, or scores with a None.
             array = np.array(array.tolist(), float)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         array = np.array(None)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{key}: give numbers, and in a matrix, rows of one length.")
@@ -101,7 +101,8 @@ def _unit_rows(rows: Array, key: str) -> tuple[Singles, Mask]:
         )
     is_blank = squares == 0
     scales = 1 / np.sqrt(squares + is_blank)[:, None]
-    return np.multiply(singles, scales, out=None if singles is rows else singles), is_blank
+    units = np.multiply(singles, scales, out=None if singles is rows else singles)
+    return np.asarray(units, np.float32), is_blank
 
 
 def _relevance(units: Singles, scores: Any, query: Any) -> Floats:

@@ -110,7 +110,7 @@ class Result(_Document, kw_only=True):
             self.notes, indices=self.indices, value=self.value, stop_reason=self.stop_reason
         )
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each pick, or for each item of a partition. `value` is the running total."""
         if self.blocks is not None:
             numbers = block_of(self.blocks)
@@ -169,7 +169,7 @@ class Samples(_Document, kw_only=True):
         sizes = [*map(len, self.samples)]
         return self._described(self.notes, sizes=sizes, expected_size=self.expected_size)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each item of each draw."""
         return _frame(
             sample=[number for number, sample in enumerate(self.samples) for _ in sample],
@@ -193,7 +193,7 @@ class Matching(_Document, kw_only=True):
     def __repr__(self) -> str:
         return self._described(self.notes, pairs=self.pairs, value=self.value)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each pair."""
         return _frame(
             rank=range(1, len(self.pairs) + 1),
@@ -236,7 +236,7 @@ class Duplicates(_Document, kw_only=True):
         )
         return {name: [*map(known.get, rows)] for name, known in columns.items()}
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each item."""
         rows, kept = range(len(self.keep) + len(self.dropped)), set(self.keep)
         frame = _frame(index=rows, keep=[row in kept for row in rows], **self.reasons(rows))
@@ -263,7 +263,7 @@ def block_of(blocks: list[list[int]]) -> list[int]:
     return [numbered[index] for index in range(len(numbered))]
 
 
-def _frame(**columns: Sequence[Any] | None) -> "pd.DataFrame":
+def _frame(**columns: Sequence[Any] | None) -> pd.DataFrame:
     import pandas as pd
 
     return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})

@@ -180,7 +180,7 @@ def _objective_notes(
     if job.flaws is not None and (medium := job.collection.medium) is not None:
         left = np.bincount(job.flaws[without(job.pickable, solution.picks)], minlength=BLANK + 1)
         kinds = {medium.flaw: left[FLAWED], "blank": left[BLANK]}
-        if listed := [counted(n, f"{x} {medium.noun}") for x, n in kinds.items() if n]:
+        if listed := [counted(int(n), f"{x} {medium.noun}") for x, n in kinds.items() if n]:
             yield f"Passed over {' and '.join(listed)}. With quality: none, they can be picked."
     if objective.term_is_zero:
         yield f"Only the diversity term counted: {_why_zero(job)}."

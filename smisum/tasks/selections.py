@@ -58,7 +58,7 @@ class UnknownNameError(InputError):
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return InputError, (str(self),)  # Another process gets none of the names.
 
-    def prefixed(self, context: str) -> "UnknownNameError":
+    def prefixed(self, context: str) -> UnknownNameError:
         problem = f"{context} {self._problem}"
         return UnknownNameError(problem, self._name, self._known, self._otherwise)
 

@@ -43,7 +43,7 @@ class Members:
     """The rows of the collection that are the very files of outside items."""
 
     @classmethod
-    def union(cls, parts: Iterable["Members"]) -> "Members":
+    def union(cls, parts: Iterable[Members]) -> Members:
         """All these members without repeats, in the order first met."""
         parts = list(parts)
         inside = np.concatenate([as_indices(), *(part.inside for part in parts)])
@@ -66,10 +66,10 @@ class LoadedSet:
     members: Members
     entries: Mapping[str, Indices | list[Indices]] = field(default_factory=dict)
     """By selector, or for `where` by column: the rows of each entry."""
-    union: Sequence["LoadedSet"] = ()
+    union: Sequence[LoadedSet] = ()
 
     @property
-    def parts(self) -> list["LoadedSet"]:
+    def parts(self) -> list[LoadedSet]:
         """One for each of the `parts` of the set in the spec."""
         return [part for each in self.union for part in each.parts] or [self]
 
@@ -194,7 +194,7 @@ class SetLoader:
             )
         return as_indices(rows)
 
-    def _rows_by_value(self, condition: "_Condition") -> list[Indices]:
+    def _rows_by_value(self, condition: _Condition) -> list[Indices]:
         place, matches, values = condition
         found = [matches[value] for value in values]
         unmatched = [at for at, rows in enumerate(found) if not len(rows)]
@@ -209,7 +209,7 @@ class SetLoader:
         self.notes += lacks
         return found
 
-    def _conditions(self, rows: Rows, place: str) -> dict[str, "_Condition"]:
+    def _conditions(self, rows: Rows, place: str) -> dict[str, _Condition]:
         """What `where` or `tags` asks for, by column."""
         if rows.tags is not None:
             return {"tags": _Condition(place, self._tag_matches(place), rows.tags)}
@@ -218,7 +218,7 @@ class SetLoader:
             for column, values in (rows.where or {}).items()
         }
 
-    def _tag_matches(self, place: str) -> "_Matches":
+    def _tag_matches(self, place: str) -> _Matches:
         if (tags := self._collection.tags) is None:
             raise InputError(
                 f"{place}: {self._collection.name} has no tags. Add a tags column, or name "
@@ -226,7 +226,7 @@ class SetLoader:
             )
         return _Matches(tags.rows_by_tag, self._form(str))
 
-    def _value_matches(self, column: str, place: str) -> "_Matches":
+    def _value_matches(self, column: str, place: str) -> _Matches:
         collection = self._collection
         cells = as_text(collection.column(column, place))
         name = find_column(column, collection.metadata)
@@ -246,7 +246,7 @@ class SetLoader:
 
 class _Condition(NamedTuple):
     place: str
-    matches: "_Matches"
+    matches: _Matches
     values: list[str]
 
 

@@ -94,7 +94,7 @@ class View:
         similarity: SimilaritySettings | None,
         *,
         is_local: bool = False,
-    ) -> "View":
+    ) -> View:
         """A view with no sets, whose scale and similarity are filled in from the data."""
         scaler = _Scaler(collection.features)
         if isinstance(similarity, PrecomputedSettings):
@@ -120,7 +120,7 @@ class View:
             is_local=is_local,
         )
 
-    def with_sets(self, sets: Mapping[str, Members], copied: Container[str] = ()) -> "View":
+    def with_sets(self, sets: Mapping[str, Members], copied: Container[str] = ()) -> View:
         view = replace(self, sets=sets, copied=copied, expects_many_passes=False)
         if view.is_precomputed and view.outside:
             raise InputError(

@@ -11,15 +11,15 @@ import typer
 from rich.markup import render
 
 from smisum.cli.app import make_app
+from smisum.solvers.local_search import Constructive, LocalSearch
 from smisum.spec.keys import Mode
-from smisum.spec.schema import AnyOptimizer
 from smisum.spec.terms import AnyFunction
 
 
 def test_list_explains_everything(cli):
     lines = {line.split()[0]: line for line in cli("list").stdout.splitlines() if line}
-    kinds = *get_args(AnyFunction), *get_args(AnyOptimizer)
-    for name in *(kind.__struct_config__.tag for kind in kinds), *get_args(Mode):
+    kinds = *get_args(AnyFunction), *get_args(Constructive.__value__), LocalSearch
+    for name in *(kind.__struct_config__.tag for kind in kinds), *get_args(Mode.__value__):
         assert len(lines[name].split()) > 5
     assert "lambda=2.0" in lines["graph_cut"]
     assert "graph_cut" not in cli("list", "modes").stdout

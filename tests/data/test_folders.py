@@ -13,8 +13,8 @@ from PIL import ImageCms
 import smisum
 from smisum import InputError
 from smisum.data.folders import stamp
-from smisum.data.images import Images
-from smisum.data.images.feature_files import as_collection, as_feature_file, joined
+from smisum.data.images import read_images
+from smisum.data.images.feature_files import feature_file_arrays, joined
 from smisum.data.medium import EmbedOptions
 from smisum.data.reading import read_collection
 from smisum.data.source import Source, as_source
@@ -32,8 +32,7 @@ def trip(folder):
 
 def embedded(root, *names, **options):
     paths = [root / name for name in names]
-    found = Images.embed(as_source(paths, "features", root), EmbedOptions(**options))
-    return as_collection(found, "the images")
+    return read_images(as_source(paths, "features", root), EmbedOptions(**options))
 
 
 def decoded(opened):
@@ -95,7 +94,7 @@ def test_a_file_behind_a_link_counts_once_and_stays_private(trip, folder):
     (trip / "0-best").symlink_to(trip / "a")
     collection = embedded(trip, "0-best", "a", "b")
     assert collection.ids == ["0-best/scene-00.png", "0-best/scene-01.png", *B]
-    (folder / "all.npz").write_bytes(as_feature_file(collection, folder / "all.npz"))
+    np.savez("all.npz", **feature_file_arrays(collection, folder / "all.npz"))
     private = {"where": {"folder": "a"}}
     assert sorted(smisum.select("all.npz", budget=4, private=private).ids) == B
 

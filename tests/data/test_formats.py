@@ -9,7 +9,6 @@ import subprocess
 import sys
 import zipfile
 
-import h5py
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -19,6 +18,8 @@ from safetensors import numpy as safetensors
 
 from smisum import InputError
 from tests.data.files import saved
+
+h5py = pytest.importorskip("h5py")
 
 ROWS = np.random.default_rng(0).normal(size=(9, 20)).astype("f2").astype("f4")
 IDS = [f"00{row}" for row in range(9)]
@@ -150,11 +151,6 @@ def test_files_that_were_joined_end_to_end_are_refused(read, name, cut):
         ("a.h5ad", hdf5(X=ROWS), "an AnnData file"),
         ("a.txt", b"1 1:0.5 4:0.25 9:1\n", "a LIBSVM file"),
         ("a.parquet", b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
-        (
-            "a.csv.zst",
-            pa.compress(b"x,y\n1,2\n", "zstd", asbytes=True),
-            "compressed with Zstandard",
-        ),
     ],
 )
 def test_a_known_format_that_is_not_read_is_refused_by_name(read, name, content, called):

@@ -39,7 +39,7 @@ class Visual(Medium):
     @abstractmethod
     def pictures(self) -> Pictures: ...
 
-    def copies(self, others: Medium | None = None) -> "Relation | None":
+    def copies(self, others: Medium | None = None) -> Relation | None:
         from smisum.data.images.copies import picture_copies
 
         if others is None:
@@ -153,7 +153,7 @@ class Images(Visual):
     def export(self, rows_by_folder: Mapping[Path, Sequence[int]]) -> int:
         return self.files.copy_to(rows_by_folder)
 
-    def _read(self, names: list[str]) -> "EmbeddedFiles":
+    def _read(self, names: list[str]) -> EmbeddedFiles:
         from smisum.data.images.cache import embed_files
         from smisum.data.images.embedders import BuiltIn
 

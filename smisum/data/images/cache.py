@@ -62,7 +62,7 @@ class Cache:
             keys = saved["keys"].tolist()
             unmanaged = dict(zip(saved["profiled"].tolist(), saved["unmanaged"], strict=True))
             arrays = (saved[name] for name in ("features", "thumbnails", "facts"))
-            entries = map(CachedImage, *arrays, map(unmanaged.get, keys))
+            entries = map(CachedImage, *arrays, map(unmanaged.get, keys), strict=True)
             return dict(zip(keys, entries, strict=True))
         return {}
 

@@ -119,7 +119,7 @@ class _Regions(NamedTuple):
     products: Array
 
     @classmethod
-    def of(cls, details: Sequence[Array], side: int, first: Indices, second: Indices) -> "_Regions":
+    def of(cls, details: Sequence[Array], side: int, first: Indices, second: Indices) -> _Regions:
         (rows, first), (items, second) = (
             np.unique(x, return_inverse=True) for x in (first, second)
         )
@@ -150,7 +150,9 @@ class _Regions(NamedTuple):
 
     def _excess(self, unexplained: float) -> Array:
         stronger, fainter = np.maximum(self.ours, self.theirs), np.minimum(self.ours, self.theirs)
-        return np.asarray((1 - unexplained) * stronger - self.products.clip(0) ** 2 / (fainter + 1e-3))
+        return np.asarray(
+            (1 - unexplained) * stronger - self.products.clip(0) ** 2 / (fainter + 1e-3)
+        )
 
     def mostly_agree(self) -> Mask:
         correlations = self.products / np.sqrt((self.ours + 1) * (self.theirs + 1))
@@ -209,7 +211,7 @@ class _Sketches(NamedTuple):
     is_grey: Mask
 
     @classmethod
-    def of(cls, thumbnails: Array) -> "_Sketches":
+    def of(cls, thumbnails: Array) -> _Sketches:
         pixels = pooled(thumbnails.astype(np.float32), 2 * _COARSE)
         greys: list[Array] = [
             pixels @ LUMA,

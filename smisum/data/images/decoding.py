@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
@@ -35,7 +35,7 @@ _CAMERA_AND_DATES = (
 )
 _DATE = re.compile(r"(\d{4})[:/-](\d\d)[:/-](\d\d)(?:[ T](\d\d:\d\d(?::\d\d)?))?")
 
-Box: TypeAlias = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 
 
 class UnreadableError(Exception):
@@ -99,7 +99,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise UnreadableError("it is empty, damaged or in an unknown format") from None
     except Image.DecompressionBombError:
         raise UnreadableError(f"it has over {MOST_PIXELS:,} pixels") from None
-    except (MemoryError, UnreadableError):
+    except MemoryError, UnreadableError:
         raise
     except Exception as error:  # Each decoder fails in its own way.
         reason = getattr(error, "strerror", None) or "it is cut short or damaged"

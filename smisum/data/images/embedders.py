@@ -45,7 +45,7 @@ class Embedder(Protocol):
     def side(self) -> int:
         """The fewest pixels that it needs on a picture's shorter side."""
 
-    def __call__(self, images: Sequence["Image"]) -> Singles: ...
+    def __call__(self, images: Sequence[Image]) -> Singles: ...
 
 
 class BuiltIn:
@@ -54,7 +54,7 @@ class BuiltIn:
     provenance = Provenance("descriptor-1")
     side = 2 * SIDE
 
-    def __call__(self, images: Sequence["Image"]) -> Singles:
+    def __call__(self, images: Sequence[Image]) -> Singles:
         shape = SIDE, SIDE
         return describe(np.array([np.asarray(image.resize(shape)) for image in images]))
 
@@ -66,7 +66,7 @@ def embedder_for(model: str | None) -> Embedder:
     return network(model)
 
 
-def network(model: str) -> "Network":
+def network(model: str) -> Network:
     folder, files = model_files(model, _FILES, _has_preprocessing, "transformers")
     return _network(folder, provenance_of(model, files))
 

@@ -1,7 +1,7 @@
 """What is kept of a picture beside its features: its size, date, sharpness and finer detail."""
 
-from functools import lru_cache
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import count
 from math import gcd
 from typing import TYPE_CHECKING, NamedTuple
@@ -47,7 +47,7 @@ class Pictures(NamedTuple):
     """Records of `FACTS`. A feature file may lack them."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Pictures"]) -> "Pictures":
+    def joined(cls, parts: Sequence[Pictures]) -> Pictures:
         facts = [part.facts for part in parts if part.facts is not None]
         has_profiles = any(part.unmanaged is not None for part in parts)
         return cls(
@@ -60,15 +60,15 @@ class Pictures(NamedTuple):
     def without_profiles(self) -> Array:
         return self.thumbnails if self.unmanaged is None else self.unmanaged
 
-    def at(self, rows: Indices) -> "Pictures":
+    def at(self, rows: Indices) -> Pictures:
         return Pictures(self.thumbnails[rows], *(x if x is None else x[rows] for x in self[1:]))
 
 
-def thumbnail_of(image: "Image") -> Array:
+def thumbnail_of(image: Image) -> Array:
     return np.asarray(image.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE)))
 
 
-def measured(grey: "Image", thumbnail: Array, size: tuple[int, int]) -> Array:
+def measured(grey: Image, thumbnail: Array, size: tuple[int, int]) -> Array:
     """The facts that the pixels give, of a picture whose full size is this."""
     facts, light = np.zeros((), FACTS), np.asarray(grey)
     facts["taken"], (facts["width"], facts["height"]) = np.datetime64("NaT", "s"), size
@@ -120,7 +120,9 @@ def sharpness(light: Array) -> float:
     # The mean fourth power of the steps, less what noise adds to it.
     squares = np.square(steps, out=steps)
     whole = np.einsum("ij,ij->i", squares, squares) / squares.shape[1]
-    energies = np.maximum(whole - 6 * noise * squares.mean(axis=1) + 3 * noise**2, whole / 10) + 1e-3
+    energies = (
+        np.maximum(whole - 6 * noise * squares.mean(axis=1) + 3 * noise**2, whole / 10) + 1e-3
+    )
     widest = (energies[4:] / reach / energies[:4]).max() ** (1 / 3)
     # Nothing is sharper than the pixels.
     return float(min(light.shape) / np.hypot(widest, 1))

@@ -58,7 +58,7 @@ class Passages(Medium):
     def defaults(self) -> dict[str, Any]:
         return {"unit": self.unit, "order": "index"}
 
-    def at(self, rows: Indexer) -> "Passages":
+    def at(self, rows: Indexer) -> Passages:
         return Passages(
             self.texts[rows] if isinstance(rows, slice) else self.texts.take(from_indices(rows))
         )
@@ -80,7 +80,7 @@ class Passages(Medium):
         is_open = ~ends & (ends.mean() > 0.5) & (lengths < usual)
         return np.asarray(FLAWED * (is_open | (lengths < min(_FULL_SENTENCE, usual / 2))))
 
-    def ngrams(self, others: Sequence["Passages"]) -> Ngrams:
+    def ngrams(self, others: Sequence[Passages]) -> Ngrams:
         chunks = [chunk for each in others for chunk in each.texts.chunks]
         return ngrams(self.texts, pa.chunked_array(chunks) if chunks else None)
 

@@ -44,7 +44,7 @@ class _Terms(NamedTuple):
     """A word's position among all words; for a pair, a number above those."""
 
     @classmethod
-    def of(cls, tokens: Column, words: Column, is_paired: Mask) -> "_Terms":
+    def of(cls, tokens: Column, words: Column, is_paired: Mask) -> _Terms:
         """The known words, and each two in a row that are both to be paired."""
         codes = as_numpy(pc.index_in(pc.list_flatten(tokens), words).fill_null(-1)).astype(np.int64)
         rows = as_numpy(pc.list_parent_indices(tokens)).astype(np.int32)

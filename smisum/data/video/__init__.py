@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import batched, repeat, takewhile
 from pathlib import Path
 from threading import Event, get_ident
 from typing import Any, ClassVar
@@ -165,11 +165,13 @@ def _embedded(source: Source, fps: float, embedder: Embedder, progress: Progress
     starts = [span.start for span in spans(total * whole.can_seek, math.ceil(longest))]
     batches, is_stopped, caller = list[tuple[Array, ...]](), Event(), get_ident()
 
-    def read(slots: range) -> "Video":
+    def read(slots: range) -> Video:
         try:
             with Video(source, thread_count() // len(starts)) as video:
                 samples = video.sampled(fps, slots, embedder.side)
-                while not is_stopped.is_set() and (batch := [*islice(samples, _BATCH)]):
+                for batch in batched(
+                    takewhile(lambda _: not is_stopped.is_set(), samples), _BATCH, strict=False
+                ):
                     times, images, greys = zip(*batch, strict=True)
                     thumbnails = np.array([*map(thumbnail_of, images)])
                     facts = np.array([*map(measured, greys, thumbnails, repeat(video.size))], FACTS)
@@ -181,7 +183,7 @@ def _embedded(source: Source, fps: float, embedder: Embedder, progress: Progress
             raise
         return video
 
-    videos = run_all(read, [*map(range, starts, [*starts[1:], sys.maxsize])])
+    videos = run_all(read, [*map(range, starts, [*starts[1:], sys.maxsize], strict=True)])
     if not batches:
         raise InputError(f"{source.name}: no frame of it can be read. Check the file.")
     batches.sort(key=lambda batch: batch[0][0])

@@ -35,16 +35,16 @@ class Factor:
     is_orthogonal: bool = False
     """Whether the columns of `rows` are."""
 
-    def weighted(self, qualities: Floats) -> "Factor":
+    def weighted(self, qualities: Floats) -> Factor:
         return replace(self, scales=self.scales * abs(qualities))
 
-    def without(self, positions: Indices) -> "Factor":
+    def without(self, positions: Indices) -> Factor:
         if not len(positions):
             return self
         rows, scales = np.delete(self.rows, positions, 0), np.delete(self.scales, positions)
         return Factor(rows, scales, self.noise)
 
-    def given_present(self, positions: Indices) -> "Factor | None":
+    def given_present(self, positions: Indices) -> Factor | None:
         """The factor given that these items appear; None if they never do together.
 
         It is that of the Schur complement, of L or of K.
@@ -57,7 +57,7 @@ class Factor:
         rest = self.without(positions)
         return replace(rest, rows=rest.rows @ axes[len(positions) :].T)
 
-    def given_absent(self, positions: Indices) -> "Factor | None":
+    def given_absent(self, positions: Indices) -> Factor | None:
         """K's factor given that these items do not appear; None if one of them always does.
 
         The kernel is then B(I − B_EᵀB_E)⁻¹Bᵀ, by Woodbury.
@@ -177,7 +177,7 @@ def _by_the_dual(rows: Floats, scales: Floats) -> tuple[Floats, Floats] | None:
 
     def part_of_dual(span: slice) -> Floats:
         block = rows[span] if is_plain else rows[span] * scales[span, None]
-        return block.T @ block
+        return np.asarray(block.T @ block)
 
     dual = np.sum(run_all(part_of_dual, spans(size, max(4 * width, size // _DUAL_PARTS))), axis=0)
     with threaded_blas():

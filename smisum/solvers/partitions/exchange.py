@@ -170,7 +170,7 @@ class Proposals:
         )
         lower[self._units.kind_of[ours, None] != self._units.kind_of[theirs]] = -np.inf
         row, column = divmod(int(lower.argmax()), len(theirs))
-        return float(lower[row, column]), ((ours[row], strong), (theirs[column], weak))
+        return float(lower[row, column]), ((int(ours[row]), strong), (int(theirs[column]), weak))
 
 
 def finite(gains: Floats) -> Floats:

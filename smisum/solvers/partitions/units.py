@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from smisum.functions.mixture import CANCELLATION
 from smisum.functions.quantities import multi_information
 from smisum.solvers.problem import PartitionKind
 
-Score: TypeAlias = tuple[float, ...]
+type Score = tuple[float, ...]
 """Higher is better. Later entries break ties, which gives a search a way across plateaus."""
 
 _REMEMBERED_SETS = 1 << 14
@@ -52,7 +51,7 @@ class Units:
         """Each unit's kind: its count of rows in each stratum. Swaps within a kind keep balance."""
         if len(self) == len(self.unit_of):
             return self.stratum_of[np.argsort(self.unit_of)]
-        salts = (2.0**62 * Randomness(0).uniform(self.stratum_of.max() + 1)).astype(np.int64)
+        salts = (2.0**62 * Randomness(0).uniform(len(self.stratum_of))).astype(np.int64)
         np.add.at(contents := np.zeros(len(self), np.int64), self.unit_of, salts[self.stratum_of])
         _, firsts, inverse = np.unique(contents, return_index=True, return_inverse=True)
         return as_indices(np.argsort(np.argsort(firsts))[inverse])
