@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 import smisum
 from benchmarks import workspace
 
-PERCENTS, RANDOM_TRIALS = (1, 5, 10), 5
+PERCENTS, RANDOM_TRIALS, K_MEANS_TRIALS = (1, 5, 10), 10, 3
 
 
 def data_sets():
@@ -30,20 +30,34 @@ def accuracy(rows, labels, size, picks):
     return model.score(rows[size:], labels[size:])
 
 
-def k_means(rows, count):
+def k_means(rows, count, seed):
     """The items nearest to the centres."""
-    centres = KMeans(count, n_init=1, max_iter=25, random_state=0).fit(rows).cluster_centers_
+    centres = (
+        KMeans(
+            count,
+            init="k-means++" if count <= 1000 else "random",
+            n_init=1,
+            max_iter=25,
+            random_state=seed,
+        )
+        .fit(rows)
+        .cluster_centers_
+    )
     return np.unique(pairwise_distances_argmin(centres, rows))
 
 
 def main() -> None:
-    print("| Data | Subset | smisum | k-means | Random |\n|---|---|---|---|---|")
+    print(
+        "| Data | Subset | Default | `local_search` | k-means | Random |\n|---|---|---|---|---|---|"
+    )
     for name, source, keys, rows, labels, size in data_sets():
         for percent in PERCENTS:
             ours = smisum.select(source, k=f"{percent}%", **keys).indices
             random = np.random.default_rng(0)
             chance = (random.choice(size, len(ours), replace=False) for _ in range(RANDOM_TRIALS))
-            trials = [ours], [k_means(rows[:size], len(ours))], chance
+            swapped = smisum.select(source, k=len(ours), optimizer="local_search", **keys).indices
+            seeds = range(K_MEANS_TRIALS if size * len(ours) < 1e8 else 1)
+            trials = [ours], [swapped], (k_means(rows[:size], len(ours), x) for x in seeds), chance
             scores = (np.mean([accuracy(rows, labels, size, x) for x in each]) for each in trials)
             print(f"| {name} | {percent}% |", *(f"{x:.1%} |" for x in scores), flush=True)
 

@@ -13,6 +13,7 @@ from PIL import Image
 from pyarrow import parquet
 from scipy import sparse
 
+import smisum
 from sample_data.fashion_mnist import principal_components, training_set
 
 HERE = Path(__file__).parent
@@ -59,9 +60,7 @@ def banking():
     parts = {x: pd.read_csv(next(TEXTS.glob(f"*{x}.csv"))) for x in ("train", "test")}
     table = pd.concat(parts).reset_index(level=0, names="part").reset_index(drop=True)
     if not (path := WORK / "banking.npy").exists():
-        from sentence_transformers import SentenceTransformer
-
-        np.save(path, SentenceTransformer(MINI_LM).encode(table["text"].tolist()))
+        np.save(path, smisum.embed(table["text"].tolist(), model=MINI_LM).features)
     return table, np.load(path)
 
 

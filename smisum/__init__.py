@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         duplicates,
         embed,
         evaluate,
+        learn,
         match,
         measure,
         report,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from smisum.api.keywords import SpecKeys
     from smisum.studies.batches import BatchEntry
     from smisum.studies.comparison import Comparison
+    from smisum.studies.learned import Learned
     from smisum.tasks.assigning import Assignments
     from smisum.tasks.embedding import Embedding
     from smisum.tasks.measuring import Measures
@@ -39,6 +41,7 @@ __all__ = [
     "Embedding",
     "Evaluation",
     "InputError",
+    "Learned",
     "Matching",
     "Measures",
     "Metrics",
@@ -51,6 +54,7 @@ __all__ = [
     "duplicates",
     "embed",
     "evaluate",
+    "learn",
     "match",
     "measure",
     "report",

@@ -18,7 +18,7 @@ from tests.photos import another_shot, save_scenes, scene
 
 # The private item, its copy and its look-alike carry this in their ids, labels and file names.
 MARK = "xyzzy"
-NO_PRIVATE_SET = {"match", "measure", "embed", "list", "schema"}
+NO_PRIVATE_SET = {"duplicates", "match", "measure", "embed", "list", "schema"}
 
 
 def marked_table(random):
@@ -68,6 +68,8 @@ def commands(features, secrets, is_album):
         yield ["compare", features, "-k", "8", "--set", grid, "--format", name, "-o", f"out/{name}"]
     yield ["batch", features, "other.npy", "-k", "99", "--workers", "1", "-o", "out/batch"]
     yield ["compare", features, "other.npy", "-k", "3", "--format", "json", "-o", "out/failing"]
+    references = "--references", "references.json", "-o", "out/learned.yaml"
+    yield ["learn", features, *references, "--format", "json"]
     # These fail.
     yield [*select, "--include", secrets]
     yield [*select, "--query", "id=xyzy-self"]
@@ -95,6 +97,7 @@ def test_no_output_holds_a_trace(folder, make, seed):
     private = ["--private", private[seed], "--lookalikes", "bar"]
     pd.DataFrame({"id": ["a", "b"], "x": [1, 2]}).to_csv("other.npy")
     Path("out").mkdir()
+    Path("references.json").write_text(json.dumps([[1, 2, 3, int(marked[0])], [1, 2, 3, 4]]))
     outputs, succeeded = {}, set()
     for number, line in enumerate(commands(features, secrets, features == "album")):
         done = CliRunner().invoke(make_app(line[0]), [*line, *private])
@@ -121,5 +124,6 @@ def test_no_output_holds_a_trace(folder, make, seed):
 
 def test_the_other_commands_take_no_private_set(cli):
     np.save("items.npy", np.eye(3))
-    for line in ["match", "items.npy", "items.npy"], ["measure", "items.npy", "f(V)"]:
+    lines = ["match", "items.npy", "items.npy"], ["measure", "items.npy", "f(V)"]
+    for line in *lines, ["duplicates", "items.npy"]:
         assert "would ignore" in cli(*line, "--set", "private.indices=0", status=2).stderr

@@ -22,6 +22,7 @@ from smisum.data.source import as_source
 from smisum.spec.load import load_spec
 from smisum.studies.batches import BatchEntry, run_batch
 from smisum.studies.comparison import Comparison, run_comparison
+from smisum.studies.learned import Learned, specs_for
 from smisum.tasks import assigning
 from smisum.tasks.assigning import Assignments
 from smisum.tasks.deduplicating import duplicates_spec, find_duplicates
@@ -256,3 +257,26 @@ def compare(
     """Score `runs` crossed with `grid`. With `output`, also save results.csv and plots there."""
     folder = None if output is None else Path(output)
     return run_comparison(raw_spec(spec), collections, as_overrides(None, keys), folder, progress)
+
+
+def learn(
+    *collections: Data,
+    spec: SpecSource | None = None,
+    output: PathLike | None = None,
+    progress: Progress = no_progress,
+    **keys: Unpack[SpecKeys],
+) -> Learned:
+    """Fit a spec to the collections' `references`. With `output`, also save it there.
+
+    For several collections, `references` is a path with {name} in it, or has an entry for each.
+    """
+    from smisum.studies import learning
+
+    loaded, path = (
+        load_spec(raw_spec(spec), as_overrides(None, keys)),
+        Path(output) if output else None,
+    )
+    learned = learning.learn(loaded, specs_for(loaded, collections, path), progress)
+    if path is not None:
+        learned.save(path)
+    return learned

@@ -14,7 +14,7 @@ from smisum.tasks.selecting import require_mode
 from smisum.tasks.selections import Selection, can_be_read_again
 
 _MODE_MAKERS = {"query", "private", "limits"}
-_NOT_IN_THE_VALUE = {"references", "exclude", "initial"}
+_NOT_IN_THE_VALUE = {"references", "exclude", "initial", "learned"}
 _NOT_IN_ASSIGNMENTS = {
     *_NOT_IN_THE_VALUE,
     *("mode", "function", "diversity", "query", "given", "sets"),

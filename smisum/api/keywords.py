@@ -14,6 +14,7 @@ from smisum.spec.keys import Mode
 from smisum.spec.load import Override, RawSpec, SpecLike, read_spec
 from smisum.spec.schema import NESTED_KEYS, Order
 from smisum.spec.terms import Scale
+from smisum.studies.learned import Learned
 from smisum.tasks.results import Duplicates, Matching, Result, Samples
 
 
@@ -31,7 +32,7 @@ type SetLike = Data | Result | Duplicates
 """A set: its keys, indices, a boolean mask, a result, outside items, or a list of sets."""
 type SelectionLike = Result | PathLike | Shaped | Iterable[Any]
 """Picks: a result, indices, ids or a boolean mask, or a file that holds picks."""
-type SpecSource = SpecLike | Result | Samples | Matching | Duplicates
+type SpecSource = SpecLike | Result | Samples | Matching | Duplicates | Learned
 type Whole = int | np.integer[Any]
 type Number = float | np.integer[Any] | np.floating[Any]
 type Keys = Mapping[str, Any]
@@ -79,6 +80,7 @@ class SpecKeys(TypedDict, total=False):
     diversity: Number | str | Keys | None
     item_weight: str | None
     quality: str | Keys | None
+    learned: PathLike | Keys | None
     partition: Whole | Sequence[Number | str] | Keys | None
     sets: Keys | None
     references: Data | None
@@ -118,6 +120,8 @@ def as_overrides(features: Data | None, keys: Keys) -> list[Override]:
 
 
 def raw_spec(spec: SpecSource | None) -> RawSpec:
+    if isinstance(spec, Learned):
+        return read_spec(spec.spec)
     return read_spec(
         spec.to_dict() if isinstance(spec, Result | Samples | Matching | Duplicates) else spec
     )

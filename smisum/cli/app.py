@@ -24,6 +24,7 @@ COMMANDS = (
     "embed",
     "batch",
     "compare",
+    "learn",
 )
 """Each is a module here, with a function of its name and its `EXAMPLES`."""
 

@@ -65,6 +65,7 @@ def batch(
     diversity: options.Diversity = None,
     item_weight: options.ItemWeight = None,
     quality: options.Quality = None,
+    learned: options.Learned = None,
     optimizer: options.Optimizer = None,
     certify: options.Certify = False,
     seed: options.Seed = None,

@@ -150,6 +150,7 @@ Kernel = Annotated[
 Quality = Annotated[
     _Values, _key("quality", "COLUMN", _METHOD, "Favour the items that score higher in it.")
 ]
+Learned = Annotated[_Values, _key("learned", "FILE", _METHOD, "The model beside a learned spec.")]
 ItemWeight = Annotated[
     _Values, _key("item-weight", "COLUMN", _METHOD, "How much each item counts.")
 ]
@@ -192,7 +193,7 @@ class _ListFormat(StrEnum):
 
 
 COLLECTIONS = typer.Argument(
-    metavar="COLLECTION...", help="Folders of images, or feature files.", show_default=False
+    metavar="COLLECTION...", help="Files or folders, one for each.", show_default=False
 )
 
 

@@ -156,7 +156,7 @@ def from_table(table: Table, roles: Roles, options: EmbedOptions) -> Collection:
         FeatureColumns("text", {"text": "text"}) if table.passages else infer_features(table, roles)
     )
     if features.kind == "text" and roles.unit is not None and table.passages is None:
-        from smisum.data.text.prose import split_rows
+        from smisum.data.documents import split_rows
 
         table = split_rows(table, next(iter(features.columns)), roles)
     encoder = TableEncoder(features, options)

@@ -15,9 +15,8 @@ from smisum.data.array_files import from_array
 from smisum.data.collection import Collection
 from smisum.data.columns import Roles
 from smisum.data.folders import list_files
-from smisum.data.images import may_hold_images
+from smisum.data.medium import IMAGE_SUFFIXES, MARKDOWN, PROSE, VIDEO_SUFFIXES
 from smisum.data.source import Content, Source, require_memory_to_read
-from smisum.data.text.detection import MARKDOWN, PROSE, is_prose
 
 if TYPE_CHECKING:
     from smisum.data.tables import Table
@@ -62,7 +61,7 @@ _FORMATS = (
         (".jsonl", ".ndjson", ".json"),
         is_text=True,
     ),
-    _PROSE := Format("text.prose:read_document", None, (*MARKDOWN, ".text"), is_text=True),
+    _PROSE := Format("documents:read_document", None, (*MARKDOWN, ".text"), is_text=True),
     Format("text_tables:read_table", rb"", (".csv", ".tsv", ".txt"), is_text=True),
 )
 """The first that fits a file reads it."""
@@ -77,11 +76,6 @@ _MARKS_OF_TABLES = (
     "__arrow_c_array__",
 )
 
-_VIDEO_SUFFIXES = (
-    ".mp4 .m4v .mov .mkv .webm .avi .wmv .flv .mpg .mpeg .ts .mts .m2ts .3gp .ogv .mxf .h264 .y4m "
-    # These are no videos, as their reader will say.
-    ".mp3 .m4a .wav .flac .ogg .m3u .m3u8 .mpd .ffconcat"
-)
 _JUDGED_FILES = 9
 _AS_TEXT = "Save its text as .txt or .md"
 _AS_TABLE, _AS_ARRAY, _UNPACK = "Save it as Parquet or CSV", "Save it as .npy", "Unpack it first"
@@ -119,15 +113,19 @@ _UNREAD: tuple[tuple[str, bytes | None, str, str], ...] = (
 
 def medium_of(source: Source) -> str | None:
     """The reader of the medium that a source's paths are of, unless they are read as files."""
-    if any(map(is_video, source.paths)):
+    if any(map(_is_video, source.paths)):
         return "video:read_video"
-    if any(may_hold_images(path) and not _holds_other_items(path) for path in source.paths):
+    if any(_may_hold_images(path) and not _holds_other_items(path) for path in source.paths):
         return "images:read_images"
     return None
 
 
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in _VIDEO_SUFFIXES.split() and not os.path.isdir(path)  # noqa: PTH112  (never raises)
+def _may_hold_images(path: Path) -> bool:
+    return os.path.isdir(path) or path.suffix.lower() in IMAGE_SUFFIXES  # noqa: PTH112  (never raises)
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES and not os.path.isdir(path)  # noqa: PTH112  (never raises)
 
 
 def documents_in(source: Source, roles: Roles = Roles()) -> list[Path]:
@@ -197,6 +195,8 @@ def _holds_prose(content: Content, roles: Roles) -> bool:
         return False
     if roles.unit is not None and (path is not None or columns.text is None):
         return True
+    from smisum.data.layout import is_prose
+
     is_named = columns.text or columns.features or columns.header is not None or roles.matrix
     return not is_named and columns.kind in (None, "text") and is_prose(content)
 
@@ -205,7 +205,7 @@ def _holds_other_items(path: Path) -> bool:
     """Whether it is a folder with a feature file or a document, and without any image."""
     found = False
     for folder, _, names in os.walk(path):
-        if any(may_hold_images(Path(folder, name)) for name in names):
+        if any(_may_hold_images(Path(folder, name)) for name in names):
             return False
         found = found or not SUFFIXES.union(PROSE).isdisjoint(map(format_suffix, names))
     return found

@@ -15,6 +15,29 @@ from smisum.data.folders import Files
 if TYPE_CHECKING:
     from smisum.kernels.relations import Relation
 
+_JPEG = (".jpg", ".jpeg", ".jpe", ".jfif", ".jp2")
+_PHONE = (".heic", ".heif", ".hif", ".avif", ".webp")
+IMAGE_SUFFIXES = {*_JPEG, *_PHONE, ".png", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
+_CONTAINERS = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".wmv",
+    ".flv",
+    ".3gp",
+    ".ogv",
+    ".mxf",
+)
+_STREAMS = ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".h264", ".y4m"
+# These are no videos, as their reader will say.
+_SOUND_AND_LISTS = ".mp3", ".m4a", ".wav", ".flac", ".ogg", ".m3u", ".m3u8", ".mpd", ".ffconcat"
+VIDEO_SUFFIXES = {*_CONTAINERS, *_STREAMS, *_SOUND_AND_LISTS}
+MARKDOWN = ".md", ".markdown"
+PROSE = *MARKDOWN, ".txt", ".text"
+
 FLAWED, BLANK = 1, 2
 """An item's flaws, the worse the higher."""
 

@@ -18,6 +18,7 @@ from smisum.data.medium import Provenance
 
 WEIGHTS = "*.safetensors", "*.safetensors.index.json"
 TOKENIZER = "*token*.json", "vocab.*", "merges.txt", "*.model"
+_LONGEST_TIMEOUT = 1_000_000
 
 
 def model_files(
@@ -73,6 +74,9 @@ def _signature(files: tuple[Path, ...], stamps: tuple[str, ...]) -> str:
 def _downloaded(model: str, patterns: Sequence[str], is_whole: Callable[[Path], bool]) -> Path:
     """A hub model's folder. A copy that is here already is kept, so features stay comparable."""
     hub = import_module("huggingface_hub")
+    # A timeout of weeks, which is set to mean none, overflows in the client.
+    settings = import_module("huggingface_hub.constants").__dict__
+    settings["HF_HUB_ETAG_TIMEOUT"] = min(settings["HF_HUB_ETAG_TIMEOUT"], _LONGEST_TIMEOUT)
     try:
         config = hub.try_to_load_from_cache(model, "config.json")
         folder = Path(config).parent if isinstance(config, str) else None

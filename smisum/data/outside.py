@@ -105,7 +105,7 @@ def _texts(table: Table, collection: Collection, source: Source, roles: Roles) -
     # A query is one item however long it is.
     if not unit or unit == "file" or table.passages or (roles.is_query and source.data is not None):
         return table
-    from smisum.data.text.prose import split_rows
+    from smisum.data.documents import split_rows
 
     return split_rows(table, names[0], replace(roles, unit=unit))
 

@@ -65,7 +65,7 @@ def read_items(source: Source, roles: Roles) -> Table | Collection:
     if source.is_standard_input or source.is_one_file:
         return read_file(source, roles)
     if documents_in(source, roles):
-        from smisum.data.text.prose import read_documents
+        from smisum.data.documents import read_documents
 
         return read_documents(source, roles)
     from smisum.data.shards import read_shards

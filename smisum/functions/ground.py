@@ -202,7 +202,6 @@ class FunctionSettings(Choice, frozen=True):
     """It is built on a kernel, so that strengths apply to it."""
     sums_over_items: ClassVar[bool] = False
     """It has a Σ_i over the collection, which it weights by `Kernel.weights`."""
-    needs_text: ClassVar[bool] = False
     rewards_distance: ClassVar[bool] = False
     """It would favour a zero vector, which is like nothing."""
     answers_query: ClassVar[bool] = False

@@ -15,8 +15,6 @@ _ONCE = 1e-6
 class NgramCoverSettings(FunctionSettings, frozen=True, tag="ngram_cover"):
     """The words and word pairs that a text repeats most: Σ_g w_g √(picks that have g)."""
 
-    needs_text = True
-
     def build(self, ground: GroundSet) -> SetFunction:
         if ground.ngrams is None:
             raise InputError(
@@ -24,6 +22,7 @@ class NgramCoverSettings(FunctionSettings, frozen=True, tag="ngram_cover"):
                 "concave_over_modular."
             )
         points, lengths = ground.ngrams()
-        holders = points[np.flatnonzero(ground.public_weights(self.name))].sum(axis=0)
+        is_public = np.ones(ground.size, bool) if ground.is_barred is None else ~ground.is_barred
+        holders = points[np.flatnonzero(is_public)].sum(axis=0)
         weights = np.sqrt((holders - 1).clip(_ONCE) * np.minimum(lengths, _LONG_WORD))
         return ConcaveOverModular(points, weights, np.sqrt)

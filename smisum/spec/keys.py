@@ -32,7 +32,7 @@ PURPOSES: dict[Mode, tuple[str, str]] = {
 
 _SELECTING = frozenset(
     {"budget", "until", "per", "cost", "groups", "diversity", "optimizer", "initial", "references"}
-    | {"given", "include", "exclude", "certify", "quality", "order", "words"}
+    | {"given", "include", "exclude", "certify", "quality", "order", "words", "learned"}
 )
 
 

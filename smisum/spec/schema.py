@@ -205,6 +205,7 @@ class Spec(Settings, frozen=True):
     item_weight: str | None = None
     """A column, or `none`."""
     quality: Quality | None = None
+    learned: Source | None = None
     partition: Partition | None = None
     sets: dict[str, Items] | None = None
     references: References | None = None

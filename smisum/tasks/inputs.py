@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from smisum.spec.schema import Spec
 from smisum.spec.terms import Term, parts_of, share
 from smisum.tasks.selections import UnknownNameError, listed_rows
 from smisum.tasks.sets import LoadedSet, Members, SetLoader
+
+if TYPE_CHECKING:
+    from smisum.tasks.worth import WorthModel
 
 type TermPath = tuple[str | int, ...]
 """Where a term stands in a spec: a key, and then a position in each list of parts."""
@@ -41,6 +44,7 @@ class Inputs:
     """Those of the terms with features or columns of their own. None if they were not read."""
     references: Sequence[Indices] = ()
     written_references: Sequence[str] = ()
+    learned: WorthModel | None = None
     words: Collection | None = None
     """Word counts for VROUGE."""
     others: Collection | None = None
@@ -100,11 +104,18 @@ def load_inputs(spec: Spec, collection: Collection, *, needs_objective: bool = T
         term_features=_term_features(spec, collection) if needs_objective else None,
         references=picked,
         written_references=written,
+        learned=_learned(spec.learned) if spec.learned and needs_objective else None,
         words=_words(references.words, collection, spec.encoding)
         if references and references.words
         else None,
         others=read_outside(others, collection, spec.column_roles()) if others else None,
     )
+
+
+def _learned(source: Source) -> WorthModel:
+    from smisum.tasks.worth import WorthModel
+
+    return WorthModel.read(source)
 
 
 def _with_sets(spec: Spec, collection: Collection) -> Inputs:

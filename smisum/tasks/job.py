@@ -46,6 +46,8 @@ class Job:
     typical_size: int
     """How large the sets are that f is asked about, for the defaults that depend on that."""
     item_weights: Floats | None
+    bonuses: Floats | None
+    """The factors by which a learned spec has the items' gains count."""
     strengths: Mapping[str, float]
     """η and ν, by the key of their set. An objective may ease a default ν."""
 
@@ -204,6 +206,9 @@ def resolve(spec: Spec, inputs: Inputs, summary_size: int | None = None) -> Job:
         summary_size=summary_size,
         typical_size=typical_size,
         item_weights=item_weights,
+        bonuses=inputs.learned.bonuses(view, has_query=bool(spec.query))
+        if inputs.learned
+        else None,
         strengths=strengths,
     )
 

@@ -218,15 +218,22 @@ def _with_limits(problem: Problem, job: Job, objective: Objective) -> Problem:
 
 
 def _bonuses(job: Job) -> Floats | None:
-    """The quality bonuses: by rank, from 1 for the worst item to 1 + weight for the best."""
-    quality, optimizer = settled_quality(job), job.spec.optimizer
+    """Those of a learned spec, times those of `quality`."""
+    each = {"learned": job.bonuses, "quality": _quality_bonuses(job)}
+    if not (given := {key: x for key, x in each.items() if x is not None}):
+        return None
+    if not (optimizer := job.spec.optimizer).first.takes_bonuses:
+        raise InputError(f"{min(given)}: {optimizer.name} would ignore it. Remove it, or use auto.")
+    return np.asarray(np.prod([*given.values()], axis=0))
+
+
+def _quality_bonuses(job: Job) -> Floats | None:
+    """By rank, from 1 for the worst item to 1 + weight for the best."""
+    quality = settled_quality(job)
     if job.spec.quality_column is None:
         return None
-    if not optimizer.first.takes_bonuses:
-        raise InputError(f"quality: {optimizer.name} would ignore it. Remove it, or use auto.")
     values = quality_scores(job.collection, quality.column)
     weight = share(quality.weight or 0)
-
     ordered = np.sort(values)
     ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, side="right")
     return 1 + weight * (ranks - ranks.min()) / (np.ptp(ranks) or 1) if weight else None

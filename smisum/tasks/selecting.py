@@ -157,7 +157,7 @@ def summarize(job: Job, progress: Progress) -> Solved:
         stop_reason=solution.stop_reason,
         notes=notes,
         optimizer=solution.optimizer or spec.optimizer.name,
-        guarantee=_guarantee(problem, solution),
+        guarantee=_guarantee(problem, solution) if job.bonuses is None else None,
         upper_bound=bound,
         given=job.privacy.public_given(),
         spec=job.recorded_spec(**objective.settled, quality=settled_quality(job)),

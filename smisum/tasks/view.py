@@ -22,7 +22,7 @@ from smisum.kernels.rbf import RbfSettings
 from smisum.spec.terms import Scale
 from smisum.tasks.sets import Members
 
-_FEWEST_COLUMNS_FOR_ANGLES = 16
+FEWEST_COLUMNS_FOR_ANGLES = 16
 
 
 class _Scaler:
@@ -104,7 +104,7 @@ class View:
             scale = "rank"
         elif scale == "auto":
             scale = "standard" if _has_units(collection) and scaler.has_mixed_units() else "none"
-        is_narrow = collection.features.shape[1] < _FEWEST_COLUMNS_FOR_ANGLES
+        is_narrow = collection.features.shape[1] < FEWEST_COLUMNS_FOR_ANGLES
         default = RbfSettings() if is_narrow or scale in ("standard", "rank") else CosineSettings()
         if isinstance(similarity, KnnSettings) and similarity.base is None:
             similarity = similarity.replace(base=default)
@@ -173,7 +173,7 @@ class View:
     def records(self) -> Records | None:
         """The features as records, if each column means something by itself."""
         collection = self.collection
-        is_narrow = collection.features.shape[1] < _FEWEST_COLUMNS_FOR_ANGLES
+        is_narrow = collection.features.shape[1] < FEWEST_COLUMNS_FOR_ANGLES
         is_table = collection.kind == "records" or is_narrow or self.scale in ("standard", "rank")
         if self.is_precomputed or not (is_table and _has_units(collection)):
             return None

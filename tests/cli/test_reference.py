@@ -18,7 +18,7 @@ from smisum.spec.terms import AnyFunction
 
 def test_list_explains_everything(cli):
     lines = {line.split()[0]: line for line in cli("list").stdout.splitlines() if line}
-    kinds = *get_args(AnyFunction), *get_args(Constructive.__value__), LocalSearch
+    kinds = *get_args(AnyFunction), *get_args(Constructive), LocalSearch
     for name in *(kind.__struct_config__.tag for kind in kinds), *get_args(Mode.__value__):
         assert len(lines[name].split()) > 5
     assert "lambda=2.0" in lines["graph_cut"]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import get_args
 
 import msgspec
@@ -12,7 +12,7 @@ from scipy import sparse
 from smisum import InputError
 from smisum.core.points import Subset
 from smisum.data.collection import Collection
-from smisum.functions.ground import FunctionSettings, GroundSet
+from smisum.functions.ground import FunctionSettings, GroundSet, Ngrams
 from smisum.functions.mixture import Mixture
 from smisum.kernels.features import DotSettings
 from smisum.kernels.kernel import Similarity, SimilaritySettings
@@ -153,7 +153,8 @@ class Case:
         strengths = {"query": STRENGTH} if self.similarity.name == "precomputed" else {}
         ground = replace(job.builder, view=view, strengths=strengths).ground_set(metadata)
         tiny = TinyTiles(ground.similarity.settings, ground.similarity.points)
-        return replace(ground, similarity=tiny)
+        ngrams = partial(Ngrams, ground.points, np.arange(1, ground.points.width + 1))
+        return replace(ground, similarity=tiny, ngrams=ngrams if self.kind == "sparse" else None)
 
 
 def check_settings(case):

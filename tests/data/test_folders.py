@@ -165,8 +165,8 @@ def test_joined_feature_files_are_their_folders_embedded_together(trip, gone):
     )
     assert both.metadata["folder"].tolist() == ["a", "a", "b/deep", "b/deep"]
     assert np.array_equal(both.features, expected.features)
-    for name in "thumbnails", "unmanaged":
-        assert np.array_equal(both.medium.saved()[name], expected.medium.saved()[name])
+    for ours, theirs in zip(both.medium.pictures, expected.medium.pictures, strict=True):
+        assert ours.tobytes() == theirs.tobytes()
     assert both.medium.copies_of(expected.medium, [2]).tolist() == [False, False, True, False]
     assert both.medium.count_replaced() == 0
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+from compression import zstd
 from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
@@ -107,6 +108,7 @@ WITHOUT_IDS = {
     "npy": saved(np.save, VALUES),
     "float16": saved(np.save, VALUES.astype("f2")),
     "xz": lzma.compress(saved(np.save, VALUES)),
+    "zstd": zstd.compress(saved(np.save, VALUES)),
     "big-endian": saved(np.save, VALUES.astype(">f4")),
     "Fortran order": saved(np.save, np.asfortranarray(VALUES)),
     "image stack": saved(np.save, VALUES.reshape(5, 3, 1)),

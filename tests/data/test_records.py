@@ -296,8 +296,8 @@ def test_a_private_record_is_barred_as_another_program_saved_it(folder, column, 
 
 
 def test_the_first_line_of_private_texts_is_no_header(folder):
-    pd.DataFrame({"text": ["Refund", *SENTENCES]}).to_csv("all.csv", index=False)
-    (folder / "private.txt").write_text(f"Refund\n{SENTENCES[0]}\n")
+    pd.DataFrame({"text": ["Rebate", *SENTENCES]}).to_csv("all.csv", index=False)
+    (folder / "private.txt").write_text(f"Rebate\n{SENTENCES[0]}\n")
     result = smisum.select("all.csv", budget=30, private="private.txt", lookalikes="allow")
     assert sorted(result.indices) == [*range(2, 22)]
 

@@ -1,6 +1,5 @@
 """The medium of images. Pillow and PyTorch are imported only for what is not cached."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,16 +15,21 @@ from smisum.core.tiles import no_progress, run_all
 from smisum.data.collection import Collection, Metadata
 from smisum.data.folders import Files, as_id, suffix_of
 from smisum.data.images.facts import Pictures, fact_columns
-from smisum.data.medium import OWN_PLOT, EmbedOptions, Medium, Preview, Provenance, WordCounts
+from smisum.data.medium import (
+    IMAGE_SUFFIXES,
+    OWN_PLOT,
+    EmbedOptions,
+    Medium,
+    Preview,
+    Provenance,
+    WordCounts,
+)
 from smisum.data.source import Source
 
 if TYPE_CHECKING:
     from smisum.data.images.cache import EmbeddedFiles
     from smisum.kernels.relations import Relation
 
-_JPEG = (".jpg", ".jpeg", ".jpe", ".jfif", ".jp2")
-_PHONE = (".heic", ".heif", ".hif", ".avif", ".webp")
-SUFFIXES = {*_JPEG, *_PHONE, ".png", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
 RAW_SUFFIXES = {".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2", ".jxl", ".psd"}
 """Pictures that cannot be read. Cameras save them beside the JPEGs."""
 # In levels of 255. A thumbnail varies a little with the size that its embedder decoded at.
@@ -163,10 +167,6 @@ class Images(Visual):
         return embed_files(root, dict.fromkeys(names, root / "*"), BuiltIn(), no_progress)
 
 
-def may_hold_images(path: Path) -> bool:
-    return os.path.isdir(path) or suffix_of(path.name) in SUFFIXES  # noqa: PTH112  (never raises)
-
-
 def unread_images(name: str, files: Files) -> Collection:
     return Images(files).collection(name, np.zeros((len(files.names), 0)), None)
 
@@ -184,7 +184,7 @@ def read_images(source: Source, options: EmbedOptions) -> Collection:
     embedder = embedder_for(options.model)
     read = embed_files(found.root, places, embedder, options.progress)
     tried = {name: why for name, why in read.failures.items() if why != OWN_PLOT}
-    failures = {name: why for name, why in tried.items() if suffix_of(name) in SUFFIXES}
+    failures = {name: why for name, why in tried.items() if suffix_of(name) in IMAGE_SUFFIXES}
     unread = failures | dict.fromkeys(sorted(raw), "its format is not supported")
     notes = found.notes(sorted(raw | (tried.keys() - failures.keys())), Images.noun)
     if plots := len(read.failures) - len(tried):

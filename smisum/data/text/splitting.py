@@ -13,6 +13,7 @@ from smisum.data.columns import Unit
 _PARAGRAPH = re.compile(r"^(?:[^\S\n]*+\S.*\n?)++", re.MULTILINE)
 ENDING = "[.!?…。।؟\uff01\uff1f][\"')\\]\u2019\u201d」]*$"
 _ENDING = re.compile(ENDING)
+_INNER_ENDING = re.compile(r"[.!?।؟] .|。.")
 _ABBREVIATION = re.compile(r"\b\w{1,4}\. $")
 _LIST_MARK = re.compile(r"([-*+•]|\d{1,3}[.)])\s+")
 _RULE = re.compile(r"([-=_*~#] ?){3,}")
@@ -81,7 +82,9 @@ def _unwrapped(blocks: list[Passage]) -> Iterator[Passage]:
     are_open = mean(not _ENDING.search(line) for line in inner)
     uses_capitals = any(each and each[0][:1].isupper() for each in lines)
     # A list of titles has full lines too, but they all begin like the first.
-    go_on = any(line[0].islower() for each in lines for line in each[1:]) or not uses_capitals
+    go_on = any(line[0].islower() for each in lines for line in each[1:])
+    if not uses_capitals:  # Then only sentences that end within lines tell.
+        go_on = any(_INNER_ENDING.search(line) for line in inner)
     is_wrapped = _NARROWEST_WRAP <= width <= _WIDEST_WRAP and go_on and are_open >= 0.3
     is_wrapped &= are_full >= (0.55 if uses_capitals else 0.75)
 

@@ -1,5 +1,6 @@
 """The words of texts and their pairs: as TF-IDF features, and as n-grams to cover."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 from pyarrow import compute as pc
 from scipy import sparse
 
-from smisum.core.arrays import Array, Floats, Indices, Mask, Matrix
+from smisum.core.arrays import Array, Floats, Indices, Mask, Matrix, scale_rows
 from smisum.core.points import Points
 from smisum.core.tiles import run_all, spans
 from smisum.data.arrow import Column, as_numpy, as_strings
@@ -17,6 +18,16 @@ from smisum.functions.ground import Ngrams
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}])"
 _BETWEEN_WORDS = r"[^\pL\pN\pM\p{So}]+"
 _TEXTS_AT_ONCE = 20_000
+_STEM = 5
+_STYLE = {
+    "has a capital first": r"^\W*\p{Lu}",
+    "has a digit": r"\pN",
+    "has a full stop last": r"[.。]\W*$",
+    "has a comma": ",",
+    "has an exclamation mark": "!",
+    "has a question mark": r"\?",
+    "has a bracket or quote": r'[("]',
+}
 
 
 def spelled_out(texts: Column) -> Column:
@@ -105,6 +116,25 @@ def ngrams(texts: Column, outside: Column | None) -> Ngrams:
     counts = vocabulary.own_counts, None if outside is None else vocabulary.counts(outside)
     lengths: Floats = np.maximum(*vocabulary.by_term(as_numpy(pc.utf8_length(vocabulary.words))))
     return Ngrams(Points(*(x if x is None else x.sign() for x in counts)), lengths)
+
+
+def style_and_terms(texts: Column) -> Iterator[tuple[list[str], Matrix]]:
+    """What `learn` knows of each text, by name: its style, its stems, and their pairs."""
+    stems = pc.replace_substring_regex(spelled_out(texts), rf"(\S{{{_STEM}}})\S+", r"\1")
+    vocabulary = Vocabulary(pa.chunked_array([stems]), pairs_all=True)
+    size, names, counts = len(vocabulary.words), vocabulary.names, vocabulary.own_counts
+    for noun, columns, length in ("word", slice(size), 1.0), ("pair", slice(size, None), 0.5):
+        rows = counts[:, columns].sign()
+        rows = scale_rows(rows, length / np.sqrt(np.diff(rows.indptr).clip(1)))
+        yield [f"{noun} {name}" for name in names[columns]], rows
+    lengths = np.log1p(counts[:, :size].sum(axis=1)) - 2
+    marks = (
+        pc.match_substring_regex(texts.fill_null(""), x).cast(pa.int8()) for x in _STYLE.values()
+    )
+    yield (
+        ["length", "length squared", *_STYLE],
+        0.2 * np.column_stack([lengths, lengths**2, *map(as_numpy, marks)]),
+    )
 
 
 def _tokens(texts: Column) -> Column:

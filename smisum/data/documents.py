@@ -14,9 +14,9 @@ from smisum.data.columns import Roles, Unit, find_column
 from smisum.data.file_formats import format_suffix
 from smisum.data.folders import Files, as_id
 from smisum.data.listing import Listing
+from smisum.data.medium import MARKDOWN, PROSE
 from smisum.data.source import Content, Source, not_decodable
 from smisum.data.tables import Table
-from smisum.data.text.detection import MARKDOWN, PROSE
 from smisum.data.text.passages import Passages
 from smisum.data.text.splitting import Passage, split
 

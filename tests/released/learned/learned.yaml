@@ -1,0 +1,3 @@
+# Written by smisum learn.
+words: 18
+learned: learned.model.json
