@@ -1,4 +1,4 @@
-"""Remakes everything in this folder: `python -m sample_data.make`."""
+"""Remakes the generated files in this folder: `python -m sample_data.make`."""
 
 import json
 from pathlib import Path
@@ -99,7 +99,24 @@ def make_orders(random: np.random.Generator, size: int = 1000) -> None:
     pd.DataFrame(table).to_csv(HERE / "orders.csv", index=False)
 
 
+def make_clip() -> None:
+    """Four shots of different lengths, in each of which one product drifts across a colour."""
+    import av
+
+    shots = {"145": ("teal", 2), "053": ("maroon", 6), "089": ("navy", 2), "195": ("olive", 4)}
+    with av.open(HERE / "clip.mp4", "w") as container:
+        stream = container.add_stream("libx264", 10, options={"crf": "30"})
+        stream.codec_context.width, stream.codec_context.height = 192, 128
+        for name, (colour, seconds) in shots.items():
+            product = Image.open(HERE / f"images/{name}.png").resize((112, 112))
+            for left in np.linspace(30, 50, 10 * seconds).astype(int).tolist():
+                (frame := Image.new("RGB", (192, 128), colour)).paste("white", (left, 8), product)
+                container.mux(stream.encode(av.VideoFrame.from_image(frame)))
+        container.mux(stream.encode())
+
+
 if __name__ == "__main__":
     make_fashion(np.random.default_rng(0))
     make_clusters(np.random.default_rng(0))
     make_orders(np.random.default_rng(0))
+    make_clip()
