@@ -26,7 +26,7 @@ def data_sets():
 
 
 def accuracy(rows, labels, size, picks):
-    model = LogisticRegression(C=10, max_iter=500).fit(rows[picks], labels[picks])
+    model = LogisticRegression(alpha=0.1, max_iter=500).fit(rows[picks], labels[picks])
     return model.score(rows[size:], labels[size:])
 
 
