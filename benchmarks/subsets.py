@@ -1,5 +1,7 @@
 """Classifiers on subsets of a training set: `python -m benchmarks.subsets`."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -32,32 +34,26 @@ def accuracy(rows, labels, size, picks):
 
 def k_means(rows, count, seed):
     """The items nearest to the centres."""
-    centres = (
-        KMeans(
-            count,
-            init="k-means++" if count <= 1000 else "random",
-            n_init=1,
-            max_iter=25,
-            random_state=seed,
-        )
-        .fit(rows)
-        .cluster_centers_
-    )
+    centres = KMeans(count, random_state=seed).fit(rows).cluster_centers_
     return np.unique(pairwise_distances_argmin(centres, rows))
 
 
 def main() -> None:
-    print(
-        "| Data | Subset | Default | `local_search` | k-means | Random |\n|---|---|---|---|---|---|"
-    )
+    print("| Data | Subset | Default | `local_search` | `per` label | k-means | Random |")
+    print("|---|---|---|---|---|---|---|")
     for name, source, keys, rows, labels, size in data_sets():
         for percent in PERCENTS:
-            ours = smisum.select(source, k=f"{percent}%", **keys).indices
+            select = partial(smisum.select, source, k=f"{percent}%", **keys)
+            ours = select().indices
             random = np.random.default_rng(0)
-            chance = (random.choice(size, len(ours), replace=False) for _ in range(RANDOM_TRIALS))
-            swapped = smisum.select(source, k=len(ours), optimizer="local_search", **keys).indices
             seeds = range(K_MEANS_TRIALS if size * len(ours) < 1e8 else 1)
-            trials = [ours], [swapped], (k_means(rows[:size], len(ours), x) for x in seeds), chance
+            trials = (
+                [ours],
+                [select(optimizer="local_search").indices],
+                [select(metadata={"kind": labels[:size]}, per="kind").indices],
+                (k_means(rows[:size], len(ours), seed) for seed in seeds),
+                (random.choice(size, len(ours), replace=False) for _ in range(RANDOM_TRIALS)),
+            )
             scores = (np.mean([accuracy(rows, labels, size, x) for x in each]) for each in trials)
             print(f"| {name} | {percent}% |", *(f"{x:.1%} |" for x in scores), flush=True)
 

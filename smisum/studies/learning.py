@@ -14,7 +14,8 @@ from smisum.core.device import computing_on
 from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress, run_all
 from smisum.solvers.randomized import Random
-from smisum.spec.schema import NO_QUALITY, Spec
+from smisum.spec.schema import Spec
+from smisum.spec.sections import NO_QUALITY
 from smisum.spec.terms import Diversity, MixtureSettings, parts_of, share
 from smisum.studies.learned import Learned, Scores, portable
 from smisum.studies.regression import RIDGES, Design, fitted

@@ -7,7 +7,8 @@ from smisum.core.errors import InputError, counted
 from smisum.core.tiles import Progress, no_progress
 from smisum.kernels.relations import Relation, leaders, matches
 from smisum.kernels.thresholds import MOST_EXACT
-from smisum.spec.schema import NO_QUALITY, Spec
+from smisum.spec.schema import Spec
+from smisum.spec.sections import NO_QUALITY
 from smisum.tasks.copies import relation_of
 from smisum.tasks.job import Job
 from smisum.tasks.privacy import rows_with_the_same_ids

@@ -9,7 +9,8 @@ from smisum.core.errors import InputError, counted
 from smisum.data.reading import may_be_table
 from smisum.solvers.centroid import total_distance
 from smisum.spec.load import Override, SpecLike, load_spec
-from smisum.spec.schema import Partition, Spec
+from smisum.spec.schema import Spec
+from smisum.spec.sections import Partition
 from smisum.tasks.consensus import summaries
 from smisum.tasks.job import Job, open_job
 from smisum.tasks.metrics import Scorer

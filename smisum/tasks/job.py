@@ -16,7 +16,8 @@ from smisum.data.collection import Collection
 from smisum.functions.concave_over_modular import ConcaveOverModularSettings
 from smisum.functions.facility_location import FacilityLocationSettings, QueryCoverSettings
 from smisum.functions.ngram_cover import NgramCoverSettings
-from smisum.spec.schema import NO_QUALITY, Spec
+from smisum.spec.schema import Spec
+from smisum.spec.sections import NO_QUALITY
 from smisum.spec.terms import AnyFunction, leaves
 from smisum.tasks.building import Builder, Terms
 from smisum.tasks.inputs import Inputs, load_collection, load_inputs

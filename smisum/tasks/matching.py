@@ -11,7 +11,8 @@ from smisum.data.collection import Collection, Metadata
 from smisum.functions.log_det import LogDetSettings
 from smisum.kernels.neighbours import exactly_nearest
 from smisum.spec.load import to_plain
-from smisum.spec.schema import Grouping, Spec
+from smisum.spec.schema import Spec
+from smisum.spec.sections import Grouping
 from smisum.tasks.inputs import Inputs
 from smisum.tasks.job import Job, resolve
 from smisum.tasks.results import Matching

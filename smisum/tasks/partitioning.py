@@ -13,7 +13,7 @@ from smisum.functions.base import SetFunction
 from smisum.kernels.relations import components
 from smisum.solvers.partitions import Blocks, find_partition
 from smisum.solvers.partitions.units import PartitionObjective, Units
-from smisum.spec.schema import Partition, Together
+from smisum.spec.sections import Partition, Together
 from smisum.spec.terms import share
 from smisum.tasks.copies import has_common_equals, relation_of
 from smisum.tasks.job import Job

@@ -18,7 +18,7 @@ from smisum.solvers.constraints import Constraints, Groups, InfeasibleError, Lim
 from smisum.solvers.problem import Problem
 from smisum.solvers.search import GreedySearch, Pick
 from smisum.solvers.tie_breaks import ByNovelty, ByRelevance, TieBreak
-from smisum.spec.schema import AUTO_QUALITY, NO_QUALITY, Cost, Grouping, Quality
+from smisum.spec.sections import AUTO_QUALITY, NO_QUALITY, Cost, Grouping, Quality
 from smisum.spec.terms import share
 from smisum.tasks.job import Job
 from smisum.tasks.objective import Objective
