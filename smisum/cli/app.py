@@ -58,7 +58,9 @@ def _show_version(asked: bool) -> None:
 def _root(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version", metavar="", callback=_show_version, is_eager=True, help="Show the version."
+        ),
     ] = False,
 ) -> None:
     """Pick the few items that best stand for a collection."""
@@ -86,4 +88,6 @@ def main() -> None:
         tell("error", f"{error.strerror}. No file is half-written.")
         sys.exit(1)
     finally:
-        gc.freeze()  # The process is ending, so a last collection would be time lost.
+        # A last collection is time lost, but without it PyTorch's compiler lists its objects.
+        if "triton" not in sys.modules:
+            gc.freeze()

@@ -25,7 +25,8 @@ def duplicates(
     against: options.Against = None,
     quality: options.Quality = None,
     dropped: Annotated[
-        bool, typer.Option("--dropped", help="List what is dropped, and not what is kept.")
+        bool,
+        typer.Option("--dropped", metavar="", help="List what is dropped, and not what is kept."),
     ] = False,
     config: options.Config = None,
     metadata: options.Metadata = None,

@@ -22,7 +22,7 @@ def embed(
     features: Annotated[
         list[str],
         typer.Argument(
-            metavar="FOLDER...",
+            metavar="FOLDER",
             help="Images in any subfolders, a video, or text.",
             show_default=False,
         ),

@@ -23,7 +23,7 @@ def measure(
     arguments: Annotated[
         list[str],
         typer.Argument(
-            metavar="[FEATURES] EXPR...",
+            metavar="[FEATURES] EXPR",
             help="f(A), f(A|B), I(A;B), I(A;B;C|E), C(A,B,C), C(A,B|E) or D(A,B).",
             show_default=False,
         ),

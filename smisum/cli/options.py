@@ -62,7 +62,7 @@ _Values = list[str] | None
 Features = Annotated[
     _Values,
     typer.Argument(
-        metavar="FEATURES...",
+        metavar="FEATURES",
         help="A table, array, text, video or folder; several, as shards; - for standard input.",
         show_default=False,
     ),
@@ -122,7 +122,9 @@ Exclude = Annotated[_Values, _key("exclude", "SET", _SETS, "May not be picked.")
 Device = Annotated[_Values, _key("device", "NAME", _METHOD, "cpu or cuda.")]
 Certify = Annotated[
     bool,
-    typer.Option("--certify", help="Prove how close to the best it is.", rich_help_panel=_METHOD),
+    typer.Option(
+        "--certify", metavar="", help="Prove how close to the best it is.", rich_help_panel=_METHOD
+    ),
 ]
 Initial = Annotated[_Values, _key("initial", "SET", _SETS, "A result for local_search to polish.")]
 Partition = Annotated[
@@ -193,7 +195,7 @@ class _ListFormat(StrEnum):
 
 
 COLLECTIONS = typer.Argument(
-    metavar="COLLECTION...", help="Files or folders, one for each.", show_default=False
+    metavar="COLLECTION", help="Files or folders, one for each.", show_default=False
 )
 
 
@@ -211,7 +213,9 @@ AnyFormat = Annotated[Format | None, format_option()]
 CopyTo = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Copy the listed files there too.")
 ]
-Print0 = Annotated[bool, typer.Option("--print0", "-0", help="End each id with NUL, for xargs -0.")]
+Print0 = Annotated[
+    bool, typer.Option("--print0", "-0", metavar="", help="End each id with NUL, for xargs -0.")
+]
 ListFormat = Annotated[_ListFormat | None, format_option()]
 LIST_FORMATS = {".json": ("json",), ".csv": ("csv",), ".txt": ("ids", *_ListFormat)}
 

@@ -81,9 +81,8 @@ def numpy_type(kind: pa.DataType) -> type:
 def _hashes(texts: Column) -> Array:
     _, offsets, data = (texts := texts.cast(pa.large_string())).buffers()
     edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
-    padded = np.concatenate(
-        [np.frombuffer(data, np.uint8)[edges[0] : edges[-1]], np.zeros(8, "u1")]
-    )
+    used = np.frombuffer(data, np.uint8)[edges[0] : edges[-1]]
+    padded = np.concatenate([used, np.zeros(8, "u1")])
     # The eight bytes from each position on, as one number.
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
     starts, lengths = edges[:-1] - edges[0], np.diff(edges)

@@ -79,9 +79,11 @@ def _records(band: Band, block: Floats, span: slice) -> Floats:
     peaks = np.maximum.reduceat(block, starts, axis=1)
     before = np.maximum.accumulate(np.hstack([band.low[span, None], peaks[:, :-1]]), axis=1)
     rows, runs = np.nonzero(peaks > before)
-    columns = np.minimum(starts[runs] + np.arange(_RUN)[:, None], count - 1)
+    offsets = np.arange(_RUN)[:, None]
+    columns = np.minimum(starts[runs] + offsets, count - 1)
     running = np.maximum.accumulate(np.vstack([before[rows, runs], block[rows, columns]]))
-    steps = np.diff(np.minimum(running, band.high[span][rows]), axis=0)
+    ceilings = band.high[span][rows]
+    steps = np.diff(np.minimum(running, ceilings), axis=0)
     steps *= band.kernel.weights[span][rows]
     return np.asarray(np.bincount(columns.ravel(), steps.ravel(), count), dtype=np.float64)
 

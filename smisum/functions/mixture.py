@@ -200,7 +200,8 @@ class Separable(SetFunction):
     def split(self, items: Indices) -> Iterator[tuple[int, Indices, Indices]]:
         """For each part met: its number, its items' positions, and their indices within it."""
         for positions in group_positions(self._part_of[items]):
-            yield int(self._part_of[items[positions[0]]]), positions, self._local[items[positions]]
+            members = items[positions]
+            yield int(self._part_of[members[0]]), positions, self._local[members]
 
     def value(self, items: Indices) -> float:
         return sum((self.functions[part].value(local) for part, _, local in self.split(items)), 0.0)

@@ -123,7 +123,8 @@ class Cosine(FeatureKernel):
     def rough_coordinates(self, items: Indexer) -> Matrix:
         if (scalars := self._single_scalars) is None:
             return super().rough_coordinates(items)
-        return self.points.as_stored(items) * scalars[items, None]
+        factors = scalars[items, None]
+        return self.points.as_stored(items) * factors
 
     @cached_property
     def _single_scalars(self) -> Singles | None:

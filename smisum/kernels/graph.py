@@ -165,8 +165,8 @@ class Graph:
             return np.asarray(last - _FLOOR_MARGIN * (similarities[span].mean(axis=1) - last))
 
         self._layers.append(_Layer(rows, targets, similarities))
-        found = map_rows(floors, len(rows), count)
-        return np.asarray(np.maximum(found * (count < len(items)), self._low[rows]))
+        found, low = map_rows(floors, len(rows), count) * (count < len(items)), self._low[rows]
+        return np.asarray(np.maximum(found, low))
 
     def _pieces(self) -> Iterator[tuple[_Layer, slice]]:
         for layer in self._layers:

@@ -172,7 +172,8 @@ class _Search:
         def ranks(span: slice) -> Array:
             own = self._among(centres, self.rows).tiles(rows[span], cells).argmax(axis=1)
             tile = self._among(centres, self.items).tiles(items[span], cells)
-            return np.asarray(np.count_nonzero(tile > tile[np.arange(len(own)), own, None], axis=1))
+            is_nearer = tile > tile[np.arange(len(own)), own, None]
+            return np.asarray(np.count_nonzero(is_nearer, axis=1))
 
         needed = map_rows(ranks, len(rows), len(cells)) if len(rows) else [0]
         return 1 + int(np.quantile(needed, recall, method="higher"))

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from smisum.core import arrays
-from smisum.core.arrays import Array, Floats, Indexer, Indices, Matrix, Singles
+from smisum.core.arrays import Array, Floats, Indexer, Indices, Mask, Matrix, Singles
 from smisum.core.points import Points
 from smisum.core.tiles import run_all, spans
 from smisum.kernels.kernel import SINGLE_ROUNDING, Kernel, SimilaritySettings
@@ -173,8 +173,11 @@ class SparsePrecomputed(Precomputed):
 
     def rows_above(self, rows: Indices, items: Indices, levels: Floats) -> Indices:
         touched = np.unique(self._by_column[:, items].indices)
-        at = np.searchsorted(rows, touched).clip(max=max(len(rows) - 1, 0))
-        return np.asarray(touched[rows[at] == touched] if len(rows) else rows, dtype=np.intp)
+        if not len(rows):
+            return rows
+        nearest: Indices = rows.take(np.searchsorted(rows, touched), mode="clip")
+        is_touched: Mask = nearest == touched
+        return nearest[is_touched]
 
     def maxima(self, rows: Indices, items: Indices) -> Floats:
         if not len(rows) or not len(items):

@@ -180,7 +180,8 @@ def _batches(
         if sum(counts) > _MOST_PAIRS:  # It waits for the next batch.
             return None
         if labels is not None and not np.ptp(labels[these]):
-            those = those[labels[those] != labels[these[0]]]
+            label = labels[these[0]]
+            those = those[labels[those] != label]
         pairs = find(these, those) if len(those) else Pairs.joined([])
         counts.append(len(pairs.rows))
         return pairs.at(pairs.rows != pairs.items)

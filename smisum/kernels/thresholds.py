@@ -190,7 +190,8 @@ class _Near(Relation):
             reach = (1 + _SINGLE_MARGIN) * radius + _SINGLE_MARGIN * abs(own).max()
 
             def is_near(low: Array, high: Array) -> Array:
-                gaps = np.maximum(np.maximum(low - own.max(axis=0), own.min(axis=0) - high), 0)
+                above, below = low - own.max(axis=0), own.min(axis=0) - high
+                gaps = np.maximum(above, below).clip(min=0)
                 return np.asarray(squared_norms(gaps) <= reach**2)
 
             near = start + np.flatnonzero(is_near(boxes[start:, 0], boxes[start:, 1]))
@@ -247,7 +248,8 @@ def _cheapest_axes(sample: Floats, radius: float) -> Floats:
     if width <= size:
         axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1]
     else:
-        axes = np.linalg.qr(sample.T @ np.linalg.eigh(sample @ sample.T)[1][:, ::-1])[0]
+        mixes = np.linalg.eigh(sample @ sample.T)[1][:, ::-1]
+        axes = np.linalg.qr(sample.T @ mixes)[0]
     first, lengths, costs = sample @ axes, squared_norms(sample), dict[int, float]()
     for count in sorted({min(count, axes.shape[1]) for count in _AXES}):
         if count > min(costs.values(), default=np.inf):

@@ -56,7 +56,8 @@ def _classes(problem: Problem) -> Iterator[tuple[Indices, Problem]]:
     quotas = problem.constraints.groups[0]
     is_candidate = np.bincount(problem.candidates, minlength=len(quotas.group_of)) > 0
     for rows in group_positions(quotas.group_of):
-        if not (quota := int(quotas.most[number := quotas.group_of[rows[0]]])):
+        number = quotas.group_of[rows[0]]
+        if not (quota := int(quotas.most[number])):
             continue
         subset, required = Subset.of(rows), quotas.group_of[problem.required] == number
         part = replace(

@@ -84,7 +84,8 @@ def _adjusted_weights(
             break
         step = (log_odds(shares) - log_odds(served)).clip(-_LONGEST_STEP, _LONGEST_STEP)
         # Slow down after passing the goal, and speed up while it stays far off.
-        paces *= np.where(step * last < 0, 0.5, np.where(abs(step) > abs(last) / 2, 1.3, 1))
+        has_passed, is_far = step * last < 0, abs(step) > abs(last) / 2
+        paces *= np.where(has_passed, 0.5, np.where(is_far, 1.3, 1))
         weights, last = (weights * np.exp(paces * step)).clip(*bounds), step
     _, weights, served = min(tried, key=lambda attempt: attempt[0])
     return weights, served

@@ -34,7 +34,8 @@ def assign(job: Job, picks: Indices) -> Assignments:
     is_public = ~job.privacy.is_barred
     public = picks[is_public[picks]]
     for rows in group_positions(classes) if len(public) else ():
-        rows, own = rows[is_public[rows]], public[classes[public] == classes[rows[0]]]
+        is_own = classes[public] == classes[rows[0]]
+        rows, own = rows[is_public[rows]], public[is_own]
         owners[rows], similarities[rows] = closest(kernel, rows, own if len(own) else public).T
     owners[public], similarities[public] = public, kernel.diagonal(public)
     counts = None if job.item_weights is None else job.item_weights[owners >= 0]

@@ -160,7 +160,8 @@ class _Regions(NamedTuple):
 
 
 def _areas(facts: Array) -> Array:
-    return np.asarray(facts["width"] * facts["height"])
+    widths, heights = facts["width"], facts["height"]
+    return np.asarray(widths * heights)
 
 
 def _noises(facts: Array) -> Array:

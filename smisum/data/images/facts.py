@@ -82,7 +82,8 @@ def measured(grey: Image, thumbnail: Array, size: tuple[int, int]) -> Array:
 
 
 def shorter_sides(facts: Array) -> Array:
-    return np.asarray(np.minimum(facts["width"], facts["height"]))
+    widths, heights = facts["width"], facts["height"]
+    return np.asarray(np.minimum(widths, heights))
 
 
 def fact_columns(facts: Array) -> dict[str, Array]:

@@ -23,7 +23,9 @@ def find_flaws(thumbnails: Array, facts: Array) -> Array:
     scenes = map_rows(lambda span: scene_features(thumbnails[order[span]]), len(order), 4096)
     levels = np.log(facts["sharpness"][order])
     # Different things on a plain background look alike, and some have more texture than others.
-    least = levels + np.log(np.where(facts["is_plain"][order], _RATIOS[1], _RATIOS[0]))
+    is_plain = facts["is_plain"][order]
+    ratios = np.where(is_plain, _RATIOS[1], _RATIOS[0])
+    least = levels + np.log(ratios)
 
     def has_sharper(span: slice) -> Array:
         start = levels.searchsorted(least[span].min())

@@ -63,7 +63,8 @@ class SentenceModel:
             )
             if len(new) and done:
                 keep_arrays(path, keys=known, features=features)
-        return np.asarray(features[np.argsort(known)[inverse]])
+        positions = np.argsort(known)[inverse]
+        return np.asarray(features[positions])
 
     def _embedded(self, texts: list[str], *, is_query: bool) -> Singles:
         with refusing(self.provenance.model, "cannot embed text"):

@@ -188,7 +188,8 @@ def _by_the_dual(rows: Floats, scales: Floats) -> tuple[Floats, Floats] | None:
     whitening = axes[:, ::-1] / lengths
 
     def whiten(span: slice) -> None:
-        np.multiply(rows[span] @ whitening, scales[span, None], out=rows[span])
+        block, factors = rows[span], scales[span, None]
+        np.multiply(block @ whitening, factors, out=block)
 
     run_all(whiten, row_spans(size, min(4 * width, 1024)))
     return lengths, rows
