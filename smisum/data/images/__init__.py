@@ -34,6 +34,8 @@ RAW_SUFFIXES = {".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2", 
 """Pictures that cannot be read. Cameras save them beside the JPEGs."""
 # In levels of 255. A thumbnail varies a little with the size that its embedder decoded at.
 _UNCHANGED = 3
+# An edit often loses the camera's date, and a watermark seems sharp. This is 2.5 times as sharp.
+_UNDATED = 1.8
 
 
 class Visual(Medium):
@@ -63,9 +65,8 @@ class Visual(Medium):
             return None
         # Of two that look as sharp, the larger file has lost less to compression.
         powers = {"sharpness": 2, "width": 1, "height": 1, "bytes": 0.5, "quantization": -0.5}
-        return np.asarray(
-            sum(x * np.log1p(facts[name].astype(float)) for name, x in powers.items())
-        )
+        merits = sum(x * np.log1p(facts[name].astype(float)) for name, x in powers.items())
+        return np.asarray(merits - _UNDATED * np.isnat(facts["taken"]))
 
     def word_counter(self, seed: int) -> tuple[WordCounts, str]:
         from smisum.data.images.patches import PatchWords
@@ -82,6 +83,7 @@ class Images(Visual):
     """The image files behind a collection's rows."""
 
     noun: ClassVar[str] = "image"
+    flaw: ClassVar[str] = "blurred or shrunk"
 
     image_files: Files
     known: Pictures | None = None

@@ -2,7 +2,7 @@
 
 A copy may be resized, re-encoded, turned, mirrored or greyed. The lowest frequencies find the
 candidates. One is a copy if it looks the same from afar and differs nowhere in its detail; or, for
-photographs, if most of the detail agrees, as it does after a light edit.
+photographs, if most of the detail agrees, as it does after a light edit or within a border.
 """
 
 from collections.abc import Sequence
@@ -15,8 +15,9 @@ import numpy as np
 
 from smisum.core.arrays import Array, Indices, Mask, Singles, squared_norms
 from smisum.core.tiles import map_rows, scratch
+from smisum.data.images.borders import within_borders
 from smisum.data.images.descriptor import LUMA, pooled
-from smisum.data.images.facts import DETAIL_SIDE, THUMBNAIL_SIDE, Pictures, shorter_sides
+from smisum.data.images.facts import DETAIL_SIDE, THUMBNAIL_SIDE, Pictures, areas, shorter_sides
 from smisum.kernels.relations import Pairs, Relation, Search, every_tile
 
 _TURNS, _TILE_SIDE, _COARSE = 8, 256, 8
@@ -46,7 +47,9 @@ def picture_copies(pictures: Pictures) -> Relation:
     keys = [
         hash(x.tobytes() + y.tobytes()) for x, y in zip(pictures.thumbnails, details, strict=True)
     ]
-    return _Copies(np.array(keys), pictures)
+    if pictures.facts is None or not len((bordered := within_borders(pictures))[0]):
+        return _Copies(np.array(keys), pictures)
+    return _BorderedCopies(np.array(keys), Pictures.joined([pictures, bordered[1]]), bordered[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,7 @@ class _Copies(Relation):
                 [_largest_gaps(x, _turned(y, turn), first[at], second[at]) for x, y in versions], 0
             )
             may_be_copy[at] = gaps <= _LOCAL_COLOUR + 4 * noises[at] * _COARSE**1.5
-        growth = np.sign(_areas(theirs.facts)[second] - _areas(ours.facts)[first])
+        growth = np.sign(areas(theirs.facts)[second] - areas(ours.facts)[first])
         is_fine = sides >= _PIXELS_A_CELL * DETAIL_SIDE
         for side, fits in (DETAIL_SIDE, is_fine), (THUMBNAIL_SIDE, ~is_fine):
             if len(at := np.flatnonzero(fits & may_be_copy)):
@@ -109,6 +112,27 @@ class _Copies(Relation):
                 if side == DETAIL_SIDE:
                     is_copy[at] |= regions.are_aliased(noise, growth[at])
         return is_copy
+
+
+@dataclass(frozen=True, eq=False)
+class _BorderedCopies(_Copies):
+    """The insides of the `bordered` pictures come last, and are compared with photographs."""
+
+    bordered: Indices
+
+    def _find(self, rows: Indices, items: Indices) -> Pairs:
+        forth, back = self._find_insides(rows, items), self._find_insides(items, rows)
+        found = Pairs.joined([forth, Pairs(back.items, back.rows, back.closeness)])
+        return Pairs.joined([super()._find(rows, items), found.at(found.rows != found.items)])
+
+    def _find_insides(self, rows: Indices, items: Indices) -> Pairs:
+        assert self.pictures.facts is not None
+        insides = len(self.keys) + np.flatnonzero(np.isin(self.bordered, rows))
+        photographs = items[~self.pictures.facts["is_plain"][items]]
+        if not (len(insides) and len(photographs)):
+            return Pairs.joined([])
+        found = super()._find(insides, photographs)
+        return found._replace(rows=self.bordered[found.rows - len(self.keys)])
 
 
 class _Regions(NamedTuple):
@@ -157,11 +181,6 @@ class _Regions(NamedTuple):
     def mostly_agree(self) -> Mask:
         correlations = self.products / np.sqrt((self.ours + 1) * (self.theirs + 1))
         return np.asarray(correlations.mean(axis=0) >= _AGREEMENT)
-
-
-def _areas(facts: Array) -> Array:
-    widths, heights = facts["width"], facts["height"]
-    return np.asarray(widths * heights)
 
 
 def _noises(facts: Array) -> Array:

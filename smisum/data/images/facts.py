@@ -86,6 +86,11 @@ def shorter_sides(facts: Array) -> Array:
     return np.asarray(np.minimum(widths, heights))
 
 
+def areas(facts: Array) -> Array:
+    widths, heights = facts["width"].astype(float), facts["height"]
+    return np.asarray(widths * heights)
+
+
 def fact_columns(facts: Array) -> dict[str, Array]:
     """The facts that are columns of metadata."""
     is_dated = ~np.isnat(facts["taken"])
