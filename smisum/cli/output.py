@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Render = Callable[[str, bool], str | bytes]
 """The result in a format, for a terminal or not."""
+_WORKBOOKS = ".xlsx", ".xls", ".ods"
 _PATIENCE_SECONDS = 1.0
 _REFRESH_SECONDS = 0.1
 
@@ -55,6 +56,8 @@ class Destination:
         self._file_format = None
         if path is not None:
             fitting = suffixes.get(path.suffix.lower(), () if asked is None else (asked,))
+            if path.suffix.lower() in _WORKBOOKS:
+                raise InputError(f"{path}: workbooks are not written. Use .csv with --format rows.")
             if not fitting:
                 raise InputError(
                     f"{path}: its suffix names no format. Use {listing(suffixes)}, or add --format."

@@ -215,12 +215,15 @@ class Collection:
         )
 
     def codes(self, name: str, place: str) -> tuple[Indices, list[str]]:
-        """A number for each row's value in a column, and the values in the order first seen."""
+        """A number for each row's value in a column, and the values in the order first seen.
+
+        Where the values are classes to share a budget or a block among, the gaps are one more.
+        """
         cells = as_text(self.column(name, place))
         if find_column(name, self.metadata) != self.id_column or self.id_column is None:
             forms = {cell: comparable(cell) for cell in set(cells)}
             cells = [forms[cell] for cell in cells]
-        if "" in cells:
+        if "" in cells and place not in ("per", "partition.stratify"):
             raise InputError(
                 f"{place}: row {cells.index('')}, column {name!r} is empty. Give it a value."
             )

@@ -106,6 +106,11 @@ def require_column(name: str, names: Iterable[str], place: str) -> str:
     return found
 
 
+def is_gap(value: object) -> bool:
+    """Whether a Python object is a missing value."""
+    return value is None or (isinstance(value, float) and value != value)
+
+
 def as_text(column: Array) -> list[str]:
     return [*map(str, column.tolist() if column.dtype.kind != "f" else column)]
 

@@ -13,7 +13,7 @@ from smisum.core.arrays import dense
 from smisum.core.errors import InputError
 from smisum.data.array_files import from_array
 from smisum.data.collection import Collection
-from smisum.data.columns import Roles
+from smisum.data.columns import Roles, is_gap
 from smisum.data.folders import list_files
 from smisum.data.medium import IMAGE_SUFFIXES, MARKDOWN, PROSE, VIDEO_SUFFIXES
 from smisum.data.source import Content, Source, require_memory_to_read
@@ -178,8 +178,8 @@ def is_table(data: Any) -> bool:
         return not hasattr(data, "tocsr")
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None or (data.ndim == 1 and data.dtype.kind in "OUT")
-    is_listed = isinstance(data, Sequence) and len(data) > 0
-    return is_listed and isinstance(data[0], str | dict)
+    cells = (x for x in data if not is_gap(x)) if isinstance(data, Sequence) else iter(())
+    return isinstance(next(cells, None), str | dict)
 
 
 def format_suffix(name: str) -> str:

@@ -15,7 +15,7 @@ from smisum.core.device import require_memory
 from smisum.core.errors import InputError, listing
 from smisum.data.array_files import as_array
 from smisum.data.arrow import Column, is_text
-from smisum.data.columns import Roles
+from smisum.data.columns import Roles, is_gap
 from smisum.data.tables import Table
 
 _FAILURES = pa.ArrowException, OverflowError, ValueError, TypeError
@@ -47,8 +47,9 @@ def from_matrix(matrix: Any, name: str) -> Table:
 
 def from_rows(rows: Sequence[Any], name: str) -> Table:
     """A table of records, of texts or of vectors."""
-    if rows and all(isinstance(row, str) for row in rows):
-        return from_columns({"text": rows}, name)
+    texts = [row if isinstance(row, str) else None for row in rows]
+    if texts.count(None) < len(texts) and all(isinstance(x, str) or is_gap(x) for x in rows):
+        return from_columns({"text": texts}, name)
     if rows and all(isinstance(row, list | np.ndarray) for row in rows):
         return from_columns({"vector": rows}, name)
     if odd := [at for at, row in enumerate(rows) if not isinstance(row, dict)]:

@@ -82,7 +82,9 @@ def detect_layout(data: Content, name: str, roles: Roles, delimiter: str | None 
     is_padded = any(re.search(padding, _QUOTED.sub("x", x.text)) for x in sample)
     width = _usual_width(sample)
     may_lack_one = _has_unnamed_column([record for record in sample if len(record.cells) == width])
-    titles = list(takewhile(lambda record: _is_title(record, width, may_lack_one), sample[:-1]))
+    margin = min(next(at for at, cell in enumerate(x.cells) if cell) for x in sample)
+    margin = margin if margin + 1 < width else 0
+    titles = list(takewhile(lambda x: _is_title(x, width, may_lack_one, margin), sample[:-1]))
     first, *body = sample[len(titles) :]
     if len(body) > 1 and _groups_columns(first, body[0], roles):
         first, *body = body
@@ -176,12 +178,13 @@ def _has_unnamed_column(rows: list[Record]) -> bool:
     return are_names or are_row_numbers or not any(row.cells[-1] for row in rows)
 
 
-def _is_title(record: Record, width: int, may_lack_one: bool) -> bool:
+def _is_title(record: Record, width: int, may_lack_one: bool, margin: int) -> bool:
     cells = _header_cells(record)
     if cells and all(_NUMBER.fullmatch(cell) for cell in cells if cell):
         return False
     fits = len(cells) == width or (may_lack_one and len(cells) == width - 1 > 1)
-    return not fits or (width > 1 and not any(cells[1:]))
+    # A sheet's table may begin in any column, and its title with it.
+    return not fits or (width > 1 and not any(cells[margin + 1 :]))
 
 
 def _groups_columns(top: Record, below: Record, roles: Roles) -> bool:

@@ -227,7 +227,8 @@ def _read_metadata(source: Source, roles: Roles, collection: Collection) -> Coll
 def _joined(collection: Collection, extra: Collection) -> Collection:
     if not extra.metadata:
         raise InputError(
-            f"metadata: {extra.name} has no named columns. Give a table with a header."
+            f"metadata: {extra.name} has no named columns. Give a table with a header, or in "
+            "Python, a mapping such as {'label': values}."
         )
     if collection.files is not None:
         return _by_path(collection, extra)

@@ -104,12 +104,18 @@ class Source:
     def how_to_choose(self, part: str) -> str:
         """The advice for a file with several sheets or arrays."""
         if self.key == "features":
-            return f"Name one in columns.{part}."
+            return f"Name one in columns.{part}, as in --set columns.{part}=NAME."
         return f"Save the {part} for {self.key} in a file of its own."
+
+    @property
+    def _advice(self) -> str:
+        is_set = self.key.partition(".")[0] in ("query", "private", "given")
+        is_phrase = is_set and self.path is not None and not self.path.suffix
+        return f"Check the path{', or for words, write text=WORDS' * is_phrase}."
 
     def existing_path(self) -> Path:
         if self.path is None or not os.path.exists(self.path):  # noqa: PTH110  (never raises)
-            raise InputError(f"{self.key}: there is no file or folder {self.name}. Check the path.")
+            raise InputError(f"{self.key}: there is no file or folder {self.name}. {self._advice}")
         return self.path
 
     def read_bytes(self) -> bytes:
@@ -119,7 +125,7 @@ class Source:
             require_memory_to_read(self.name, 3 * self.path.stat().st_size)
             return self.path.read_bytes()
         except FileNotFoundError:
-            raise InputError(f"{self.key}: there is no file {self.name}. Check the path.") from None
+            raise InputError(f"{self.key}: there is no file {self.name}. {self._advice}") from None
         except OSError as error:
             raise InputError(
                 f"{self.key}: cannot read {self.name} ({error.strerror}). Give a readable file."

@@ -216,7 +216,7 @@ def gathered[Taken](
     starts = np.cumsum([0, *sizes])
     owners = starts.searchsorted(rows, side="right") - 1
     groups = group_positions(owners)
-    pieces = [takers[owners[at[0]]](rows[at] - starts[owners[at[0]]]) for at in groups]
+    pieces = [takers[owner](rows[at] - starts[owner]) for at in groups for owner in [owners[at[0]]]]
     return pieces or [takers[0](rows)], np.argsort(np.concatenate(groups or [rows]))
 
 

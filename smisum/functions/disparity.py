@@ -154,7 +154,9 @@ class _PartnersState(SimilarityState):
     def _absorb(self, items: Indices) -> None:
         old, offered = self._partners, _partners(self._kernel, self.members, items)
         new = _partners(self._kernel, items, np.concatenate([self.members, items]))
-        self._partners = np.vstack([np.where(offered[:, 1:] > old[:, 1:], offered, old), new])
+        is_closer = offered[:, 1:] > old[:, 1:]
+        kept = np.where(is_closer, offered, old)
+        self._partners = np.vstack([kept, new])
 
     def _without(self, item: int) -> Array:
         others, partners = (x[self.members != item] for x in (self.members, self._partners))

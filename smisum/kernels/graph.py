@@ -145,7 +145,8 @@ class Graph:
             count = max(len(landmarks) // _THINNING, _LONG_EDGES)
             landmarks = np.sort(randomness.sample(landmarks, count))
             floors = self._link(rows, landmarks, _LONG_EDGES)
-            self._floors[rows] = np.maximum(np.minimum(floors, self._floors[rows]), truth[rows])
+            lowered = np.minimum(floors, self._floors[rows])
+            self._floors[rows] = np.maximum(lowered, truth[rows])
             rows = rows[floors > truth[rows]]
         return bool(is_near.any())
 

@@ -67,7 +67,8 @@ def _fitting(records: Floats, originals: Floats) -> Iterator[Indices]:
 
     most = max(MOST_ROUNDED_ALIKE, MOST_ROUNDED_SHARE * len(records))
     for group in group_positions(_keys(originals, lambda cells: 1.0 * np.isnan(cells))):
-        store = partial(rounded, np.isnan(originals[group[0]]))
+        is_gap = np.isnan(originals[group[0]])
+        store = partial(rounded, is_gap)
         keys, wanted = _keys(records, store), _keys(originals[group], store)
         matched, counts = np.unique(keys[np.isin(keys, wanted)], return_counts=True)
         yield np.flatnonzero(np.isin(keys, matched[counts <= most]))

@@ -11,6 +11,7 @@ import msgspec
 from smisum.core.arrays import Indices
 from smisum.core.errors import InputError, counted, listing
 from smisum.data.collection import Collection
+from smisum.data.columns import find_column
 from smisum.reports.escaping import for_spreadsheet, for_terminal
 from smisum.tasks.results import Evaluation, Result, block_of
 
@@ -97,6 +98,9 @@ def pick_columns(result: Result, collection: Collection) -> OutputColumns:
     columns: OutputColumns = {"rank": result.steps}
     columns |= item_columns(result.indices, collection)
     if result.texts is not None:
+        per = find_column(result.spec.get("per", ""), collection.metadata)
+        if per is not None and per != collection.label_column:
+            columns.setdefault(per, collection.metadata.texts(per, result.indices))
         columns["text"] = result.texts
     if result.gains is not None:
         columns |= {"gain": result.gains, "value": result.running_values or []}

@@ -8,7 +8,7 @@ from smisum.core.errors import counted
 from smisum.data.collection import Collection
 from smisum.reports.cells import Listed, OutputColumns, as_csv, excerpts, item_columns
 from smisum.reports.escaping import for_terminal
-from smisum.reports.formats import render_listed
+from smisum.reports.formats import render_listed, rows_hint
 from smisum.reports.gallery import MEDIUM, Figure, Gallery
 from smisum.tasks.job import Job
 from smisum.tasks.results import Duplicates
@@ -38,6 +38,7 @@ def render_duplicates(
         case "json":
             return found.to_json()
         case "csv":
+            notes += rows_hint(job.collection)
             reasons = {} if rows is found.keep else found.reasons(rows)
             return as_csv(item_columns(rows, job.collection) | reasons)
         case "html":

@@ -9,6 +9,7 @@ from smisum.core.errors import InputError, counted
 from smisum.core.files import prepare_folder
 from smisum.data.collection import Collection
 from smisum.data.file_formats import format_suffix, medium_of
+from smisum.data.folders import list_files
 from smisum.data.reading import files_of
 from smisum.data.source import Source
 from smisum.reports.cells import (
@@ -35,6 +36,7 @@ def render_result(
         case "json":
             return result.to_json()
         case "csv":
+            notes += rows_hint(collection) if result.blocks is None else []
             return as_csv(pick_columns(result, collection))
         case "html":
             from smisum.reports.page import render_page
@@ -45,6 +47,13 @@ def render_result(
 
             return result_table(result, collection, on_terminal=on_terminal)
     return render_listed(Listed(result.indices, result.blocks), job, name, ending, notes)
+
+
+def rows_hint(collection: Collection) -> list[str]:
+    """A note for a CSV that only lists records, which one may have expected to hold them."""
+    return ["The CSV lists the items. For their rows, add --format rows."] * (
+        collection.kind == "records"
+    )
 
 
 def render_listed(
@@ -180,5 +189,7 @@ def copy_picks(result: Result | Listed, collection: Collection, folder: Path) ->
     assert collection.medium is not None
     blocks = {folder / f"block-{at}": block for at, block in enumerate(result.blocks or ())}
     renamed = collection.medium.export(blocks or {folder: result.indices})
+    others = 0 if blocks else len(list_files(folder)) - len(result.indices)
     note = f"Numbered the names of {counted(renamed, 'file')}, since others in {folder} had them."
-    return [note] if renamed else []
+    stale = f"{folder} also holds {counted(others, 'file')} that this run did not pick."
+    return [note] * bool(renamed) + [stale] * (others > 0)

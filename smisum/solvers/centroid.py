@@ -116,7 +116,8 @@ def _nearest_in_hull(corral: Floats, weights: Floats) -> tuple[Floats, Floats]:
         if (affine > 0).all():
             return corral, affine
         falling = np.flatnonzero(affine <= 0)
-        reaches = weights[falling] / np.maximum(weights[falling] - affine[falling], 1e-300)
+        own = weights[falling]
+        reaches = own / (own - affine[falling]).clip(min=1e-300)
         weights = np.maximum(weights + reaches.min() * (affine - weights), 0)
         kept = np.arange(len(weights)) != falling[reaches.argmin()]
         corral, weights = corral[kept], weights[kept]

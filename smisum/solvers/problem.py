@@ -19,6 +19,9 @@ from smisum.solvers.tie_breaks import TieBreak
 
 type PartitionKind = Literal["robust", "cluster", "welfare", "mutual_information"]
 
+# As a share of the range of the scores, so that a query still leads.
+_LARGEST_TIP = 0.25
+
 type StopReason = Literal[
     "budget",
     "all_candidates",
@@ -103,9 +106,10 @@ class Problem:
     def tie_scores(self, picks: Indices) -> Floats:
         """The tie-break's scores after these picks, tipped by the bonuses."""
         scores = self.tie_break.scores(picks)
-        return (
-            scores if self.bonuses is None else scores + (self.bonuses - 1) * (np.ptp(scores) or 1)
-        )
+        if self.bonuses is None:
+            return scores
+        tips = self.bonuses - 1
+        return scores + tips / max(1, tips.max() / _LARGEST_TIP) * (np.ptp(scores) or 1)
 
 
 class Guarantee(Struct, frozen=True):

@@ -66,7 +66,8 @@ class _Graph:
         band, rows = self._band, self._band.open_rows
         targets, worths = probed_nearest(band.kernel, rows, items, count, effort)
         low, high = (end[rows, None].astype(np.float32) for end in (band.low, band.high))
-        np.minimum(np.maximum(worths, low, out=worths), high, out=worths)
+        np.maximum(worths, low, out=worths)
+        np.minimum(worths, high, out=worths)
         worths -= low
         worths *= self.weights[:, None].astype(np.float32)
         return targets, worths

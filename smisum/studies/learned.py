@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import numpy as np
 
 from smisum.core.errors import InputError, listing
 from smisum.core.files import check_outputs, require_own, write_whole
@@ -79,15 +80,14 @@ def specs_for(spec: Spec, collections: Sequence[Any], output: Path | None) -> li
     specs = [made_out_for(spec, source) for source in sources]
     if len(specs) > 1 and (references := spec.references) is not None:
         each = references.summaries.data
-        if isinstance(each, Sequence) and len(each) == len(specs):
-            own = (
-                references.replace(summaries=Source(references.summaries.key, data=x)) for x in each
-            )
+        if isinstance(each, Sequence | np.ndarray) and len(each) == len(specs):
+            key = references.summaries.key
+            own = (references.replace(summaries=Source(key, data=x)) for x in each)
             specs = [x.replace(references=y) for x, y in zip(specs, own, strict=True)]
         elif NAME not in references.summaries.recorded:
             raise InputError(
                 f"references: each collection needs its own. Put {NAME} in the path, or in Python, "
-                "give a list with an entry for each."
+                f"give a list of {len(specs):,} lists of summaries."
             )
     if output is not None:
         check_files(output, [source for each in specs for source in sources_of(each)])

@@ -12,6 +12,7 @@ from scipy import sparse
 from smisum.core.arrays import Floats, Indices, as_indices
 from smisum.core.device import computing_on
 from smisum.core.errors import InputError, counted
+from smisum.core.points import row_keys
 from smisum.core.tiles import Progress, run_all
 from smisum.solvers.randomized import Random
 from smisum.spec.schema import Spec
@@ -79,11 +80,19 @@ def learn(template: Spec, specs: Sequence[Spec], progress: Progress) -> Learned:
     notes = [*dict.fromkeys(note for job in jobs for note in job.notes if note.startswith("Used "))]
     notes.append(_verdict(best if has_gain else None, len(jobs), len(examples)))
     keys, left_out = portable(search.applied(best, spec) if has_gain else spec)
+    if fmean(map(_merit, scores["random"])) > fmean(map(_merit, held_out if has_gain else start)):
+        notes.append(
+            "Random picks score higher than this spec. Start from another function, or from a "
+            "mixture of several."
+        )
     metrics = "rouge1", "rouge2", "vrouge", "vrouge_precision"
     means = {
         name: {key: fmean(own) for key in metrics if (own := [x[key] for x in each if key in x])}
         for name, each in scores.items()
     }
+    for name, row in means.items():
+        if row and "rouge1" not in row:
+            row["f_score"] = fmean(map(_merit, scores[name]))
     return Learned(keys, model if has_gain else None, means, [*notes, *left_out])
 
 
@@ -125,7 +134,11 @@ def _with_budget_of(spec: Spec, jobs: Sequence[Job]) -> Spec:
 def _examples(jobs: Sequence[Job]) -> list[Example]:
     """The collections; or each reference of a single one."""
     if len(jobs) > 1:
-        return [Example(at, job, Scorer(job), at % _FOLDS) for at, job in enumerate(jobs)]
+        # A collection that comes twice is held out as one, or it would be scored on itself.
+        keys = [np.sort(row_keys(job.view.points, None)).tobytes() for job in jobs]
+        if len(folds := {key: at % _FOLDS for at, key in enumerate(dict.fromkeys(keys))}) < 2:
+            raise InputError("learn: the collections are all the same. Give it once.")
+        return [Example(at, job, Scorer(job), folds[keys[at]]) for at, job in enumerate(jobs)]
     inputs = jobs[0].inputs
     none = replace(inputs, references=(), written_references=())
     each = [

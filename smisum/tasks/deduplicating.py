@@ -11,7 +11,7 @@ from smisum.spec.schema import Spec
 from smisum.spec.sections import NO_QUALITY
 from smisum.tasks.copies import relation_of
 from smisum.tasks.job import Job
-from smisum.tasks.privacy import rows_with_the_same_ids
+from smisum.tasks.privacy import count_the_rows, rows_with_the_same_ids
 from smisum.tasks.problems import quality_scores
 from smisum.tasks.results import Duplicates
 from smisum.tasks.sets import Members
@@ -68,7 +68,9 @@ def _matches(job: Job, relation: Relation) -> tuple[Indices, list[str]]:
     size, notes = len(job.collection), [f"against: {note}" for note in others.naming_notes]
     match_of = np.full(size, -1)
     rows, found = matches(relation, np.arange(size), size + np.arange(len(others)))
-    if job.spec.threshold is None:
+    # Files that each number their own rows, as in q0 and q1, do not share those items.
+    names = others.owners
+    if job.spec.threshold is None and not (names and count_the_rows(names, names[0][:-1])):
         same, positions = rows_with_the_same_ids(others, job.collection)
         match_of[same] = positions
         if by_id := len(without(same, rows)):

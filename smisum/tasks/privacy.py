@@ -17,7 +17,7 @@ import numpy as np
 from smisum.core.arrays import Floats, Indices, Mask, as_indices, dense, stack, without
 from smisum.core.errors import InputError, counted
 from smisum.data.collection import Collection
-from smisum.data.columns import folded, loosely
+from smisum.data.columns import as_text, folded, loosely
 from smisum.data.medium import Medium
 from smisum.data.outside import ids_of_outside
 from smisum.data.source import WITHHELD
@@ -52,8 +52,11 @@ class Privacy:
             f"private: {note}" for x in members.outside if x.has_made_up_ids for note in x.notes
         ]
         is_private[with_copies(members, view)] = True
-        if copies := int(is_private.sum()) - len(members.inside):
-            notes.append(f"Left out {counted(copies, 'item')} for copying a private item.")
+        is_private[_rows_that_name(members, inputs.collection)] = True
+        copies, is_text = int(is_private.sum()) - len(members.inside), inputs.collection.passages
+        if copies or (is_text and members.outside):
+            why = "holding or copying" if is_text else "copying"
+            notes.append(f"Left out {counted(copies, 'item')} for {why} a private item.")
         is_barred = is_private.copy()
         if private.examples():
             lookalikes, note = _lookalikes(private, inputs, view, is_private)
@@ -203,6 +206,21 @@ def with_copies(members: Members, view: View) -> Indices:
     return np.unique(np.concatenate(found))
 
 
+def _rows_that_name(members: Members, collection: Collection) -> Indices:
+    """The rows with a private text in another column, such as a heading or an author."""
+    texts = [x.passages for x in members.outside if x.passages and x.source and not x.source.paths]
+    if not texts:
+        return as_indices()
+    from smisum.data.text.passages import Passages
+
+    holds = np.zeros(len(collection), bool)
+    for column in collection.metadata.values():
+        if column.dtype.kind != "f":
+            cells = Passages.of(as_text(column))
+            holds |= np.any([cells.holders_of(each) for each in texts], axis=0)
+    return np.flatnonzero(holds)
+
+
 def _copies_by_features(members: Members, view: View) -> list[Indices]:
     features, view = view.collection.features, view.with_sets({"originals": members})
     if (categories := view.collection.categories) is not None:
@@ -233,13 +251,17 @@ def rows_with_the_same_ids(items: Collection, collection: Collection) -> tuple[I
     own = map(loosely, collection.owners) if ids else ()
     pairs = [(row, position_of[name]) for row, name in enumerate(own) if name in position_of]
     rows, positions = np.array(pairs, np.intp).reshape(-1, 2).T
-    if ids not in ([*map(str, range(start, start + len(ids)))] for start in (0, 1)):
+    if not count_the_rows(ids):
         return rows, positions
     # Ids that count the rows may be a saved index, so the rows must agree in half their cells too.
     own_cells, their_cells = dense(collection.features[rows]), dense(items.features[positions])
     agree = np.isclose(own_cells, their_cells, 1e-2, equal_nan=True)
     is_same = agree.mean(axis=1) >= 0.5
     return rows[is_same], positions[is_same]
+
+
+def count_the_rows(ids: list[str], prefix: str = "") -> bool:
+    return any(ids == [f"{prefix}{at + start}" for at in range(len(ids))] for start in (0, 1))
 
 
 def _lookalikes(

@@ -50,7 +50,7 @@ def summary_problem(job: Job, objective: Objective, progress: Progress) -> Probl
     problem = _usable_first(unconstrained_problem(job, objective.total, progress), job)
     groups = [_groups(grouping, job) for grouping in spec.groups or ()]
     if spec.per is not None and job.budget is not None:
-        groups.append(_quotas(spec.per, job.budget, problem, job))
+        groups.append(_quotas(spec.per, job.budget, problem, job, groups))
     cost = price_limits(job)
     constraints = Constraints(budget=job.budget, limits=cost, groups=tuple(groups))
     enumeration = spec.cost.enumerate if spec.cost else 0
@@ -162,14 +162,18 @@ def _groups(grouping: Grouping, job: Job) -> Groups:
     return groups
 
 
-def _quotas(column: str, budget: int, problem: Problem, job: Job) -> Groups:
+def _quotas(column: str, budget: int, problem: Problem, job: Job, others: list[Groups]) -> Groups:
     """The budget in proportion to what each class can give, by largest remainders."""
     class_of, values = job.collection.codes(column, "per")
     available, included = (
         np.bincount(class_of[items], minlength=len(values))
         for items in (problem.pickable, problem.required)
     )
-    quotas = _apportion(min(budget, int(available.sum())), available, included)
+    total, floors = min(budget, int(available.sum())), included
+    for groups in others:  # A minimum for these same classes comes before their shares.
+        if np.array_equal(groups.group_of, class_of):
+            floors = np.maximum(floors, groups.least)
+    quotas = _apportion(total, available, floors if floors.sum() <= total else included)
     return Groups(f"per ({column})", class_of, np.zeros_like(quotas), quotas, is_separable=True)
 
 

@@ -184,11 +184,13 @@ def _objective_notes(
             yield f"Passed over {' and '.join(listed)}. With quality: none, they can be picked."
     if objective.term_is_zero:
         yield f"Only the diversity term counted: {_why_zero(job)}."
-    for quotas in filter(lambda groups: groups.is_separable, problem.constraints.groups):
-        if empty := int(
-            np.count_nonzero((quotas.most == 0) & (quotas.count(problem.pickable) > 0))
-        ):
-            yield f"per: {counted(empty, 'value')} of {job.spec.per} got no share of the budget."
+    if (column := job.spec.per) is not None:
+        class_of = job.collection.codes(column, "per")[0]
+        if empty := len(np.setdiff1d(class_of[problem.pickable], class_of[solution.picks])):
+            yield (
+                f"per: {counted(empty, 'value')} of {column} got no share of the budget. For a "
+                f"pick of each, add groups: {{column: {column}, min: 1}}."
+            )
     if (own := objective.share_of_term(job, solution.picks)) is not None and own < _LEAST_SAY:
         yield (
             f"diversity: at this weight, about {own:.0%} of the summary serves the "

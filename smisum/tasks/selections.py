@@ -15,6 +15,7 @@ from smisum.core.arrays import Indices, Mask, as_indices
 from smisum.core.errors import InputError, counted, suggest
 from smisum.data.collection import Collection
 from smisum.data.columns import Roles, folded
+from smisum.data.file_formats import format_suffix
 from smisum.data.folders import identity
 from smisum.data.outside import read_outside
 from smisum.data.reading import read_collection
@@ -137,6 +138,8 @@ class Selection:
 
 def read_selection(source: Source) -> Selection:
     content = source.data
+    if content is None and format_suffix(source.name) in (".npz", ".parquet"):
+        return _from_subset(source)
     if content is None:
         text = source.read_text()
         if not (_JSON_OBJECT.match(text) or source.name.lower().endswith(".json")):
@@ -187,9 +190,11 @@ def listed_rows(
 def rows_at(indices: Sequence[int], collection: Collection, place: str) -> Indices:
     for index in indices:
         if not 0 <= index < len(collection):
+            unit = collection.passages and collection.passages.unit
             raise InputError(
                 f"{place}: there is no row {index}. {collection.name} has "
-                f"{counted(len(collection), 'row')}, so use 0 to {len(collection) - 1}."
+                f"{counted(len(collection), unit or 'row')}, so use 0 to {len(collection) - 1}"
+                f"{', or set another unit' if unit else ''}."
             )
     return as_indices(indices)
 
@@ -282,6 +287,12 @@ def _are_alike(first: Collection, second: Collection, rows: Indices, roles: Role
     ours, theirs = both[: len(rows)], both[len(rows) :]
     # Column by column, so that a large one cannot hide the others.
     return bool((abs(ours - theirs).sum(axis=0) <= 0.01 * abs(ours).sum(axis=0)).all())
+
+
+def _from_subset(source: Source) -> Selection:
+    if (ids := read_collection(source, Roles(has_features=False)).ids) is None:
+        raise InputError(f"{source.name}: it has no ids. Give a result, or one index a line.")
+    return Selection(source.name, ids)
 
 
 def _from_text(text: str, name: str) -> Selection:

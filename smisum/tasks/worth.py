@@ -15,6 +15,7 @@ from smisum.tasks.view import FEWEST_COLUMNS_FOR_ANGLES, View
 MODEL_FORMAT = 1
 
 _LEAST, _MOST = 0.1, 10.0
+_BESIDE_A_QUERY = 0.5, 2.0
 _LANDMARKS, _TERM_WIDTH = 256, 0.25
 
 
@@ -38,6 +39,10 @@ class WorthModel(msgspec.Struct, kw_only=True):
 
     @classmethod
     def read(cls, source: Source) -> WorthModel:
+        if (source.path and source.path.suffix in (".yaml", ".yml")) or hasattr(
+            source.data, "spec"
+        ):
+            raise InputError("learned: this is the whole learned spec. Give it as the spec, or -c.")
         plain = source.parse_json(source.read_text()) if source.data is None else source.data
         try:
             if msgspec.convert(plain, _Versioned).format > MODEL_FORMAT:
@@ -59,9 +64,20 @@ class WorthModel(msgspec.Struct, kw_only=True):
                 f"learned: it was learned on {self.kind}, and {view.collection.name} holds {kind}. "
                 "Learn on this kind, or remove the key."
             )
-        # Worth that was learned without a query must not outweigh one.
-        power = min(self.power, 1) if has_query and not self.had_query else self.power
-        return as_bonuses(self.worths(predictors_of(view)), power) if power else None
+        if not self.power:
+            return None
+        predictors = predictors_of(view)
+        if kind == "tags" and not any(
+            x in self.weights for x in predictors.names if x[:4] == "tag "
+        ):
+            raise InputError(
+                f"learned: it knows none of the tags of {view.collection.name}. Learn on these "
+                "tags, or remove the key."
+            )
+        worths = self.worths(predictors)
+        if has_query and not self.had_query:  # What was learned without one must not outweigh it.
+            return as_bonuses(worths.clip(*_BESIDE_A_QUERY), min(self.power, 1))
+        return as_bonuses(worths, self.power)
 
 
 class _Versioned(msgspec.Struct):

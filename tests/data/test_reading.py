@@ -52,6 +52,7 @@ WITH_IDS = {
     "CR": CLEAN.replace("\n", "\r"),
     "no final newline": CLEAN.rstrip(),
     "title": "Survey, 2026\n\n" + CLEAN,
+    "indented title": ",Survey,,,,\n" + "".join(f",{x}" for x in CLEAN.splitlines(keepends=True)),
     "padded title": "Survey,,,,\n,,,,\n" + CLEAN,
     "two-line header": "Who,Measurements,Measurements,,Kind\n" + CLEAN,
     "blank rows": CLEAN.replace("\nNA", "\n\n,,,,\nNA") + ",,,,\n\n",

@@ -45,6 +45,17 @@ def test_frames_are_sampled_evenly_by_any_number_of_threads(film, monkeypatch, t
     assert times == pytest.approx(np.arange(count) / min(fps or 2, RATE))
 
 
+def test_a_fixed_camera_gives_a_frame_of_each_event(folder, random):
+    road = (0.15 * shot(0, 1)[0] + 90).astype(np.uint8)
+    frames = [road + random.integers(0, 3, road.shape, np.uint8) for _ in range(40 * RATE)]
+    for start, left, colour in (5, 20, (250, 250, 250)), (20, 120, (200, 20, 30)):
+        for step, frame in enumerate(frames[start * RATE : (start + 3) * RATE]):
+            frame[3 * step : 3 * step + 40, left : left + 40] = colour
+    film = save_film("road.mp4", frames)
+    times = seconds_of(smisum.select(film, k=3))
+    assert all(((start <= times) & (times < start + 3)).any() for start in (5, 20))
+
+
 def test_black_fading_dissolving_and_blurred_frames_are_not_picked(folder):
     first, second, third = (shot(seed, 6) for seed in range(3))
     black = [0 * first[0]] * 20

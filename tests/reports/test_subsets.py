@@ -42,6 +42,18 @@ def test_parquet_keeps_every_column_and_type(picks):
     assert written.to_pylist() == whole.take(rows).to_pylist()
 
 
+@pytest.mark.parametrize("suffix", ["npz", "parquet"])
+def test_a_subset_with_ids_serves_as_a_selection(cli, points, suffix):
+    np.savez("all.npz", features=points, ids=[f"x{at}" for at in range(len(points))])
+    cli("select", "all.npz", "-k", 3, "-o", f"some.{suffix}")
+    found = smisum.evaluate("all.npz", selection=f"some.{suffix}")
+    assert found.value == pytest.approx(smisum.select("all.npz", k=3).value)
+    assert (
+        "not written"
+        in cli("select", "all.npz", "-k", 3, "-o", "a.xlsx", "--format", "rows", status=2).stderr
+    )
+
+
 def test_a_subset_keeps_no_category_of_a_private_row(picks, folder):
     names = pd.Categorical(["Hidden Person", *(["a", "b"] * 30)[1:]])
     PEOPLE.assign(owner=names).to_parquet("all.parquet")

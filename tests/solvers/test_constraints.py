@@ -134,6 +134,16 @@ def test_per_shares_the_budget_among_what_can_be_picked(points):
     assert smisum.select(points, include=include, **keys).metrics.labels == {"a": 2, "b": 2, "c": 4}
 
 
+def test_per_gives_way_to_a_minimum_and_takes_gaps_as_a_class(points):
+    keys = {"metadata": {"label": list("a" * 38 + "bc")}, "per": "label", "budget": 4}
+    result = smisum.select(points, groups={"column": "label", "min": 1}, **keys)
+    assert result.metrics.labels == {"a": 2, "b": 1, "c": 1}
+    keys["metadata"] = {"label": ["a"] * 30 + [None] * 10}
+    assert sum(row >= 30 for row in smisum.select(points, **keys).indices) == 1
+    with pytest.raises(smisum.InputError, match="one item or all"):
+        smisum.select(points, k=1.0)
+
+
 def test_percentages_run_from_the_least_to_the_unlimited_usage(points):
     keys = {"budget": 5, "query": points[35:]}
     usage = reference.information(

@@ -155,3 +155,20 @@ def test_a_model_of_format_1_opens_and_a_later_one_is_refused():
     assert smisum.select(reviews(9)[0], spec=spec).indices == sorted(reviews(9)[1])
     with pytest.raises(smisum.InputError, match="later smisum"):
         smisum.select(reviews(9)[0], k=1, learned={"format": 2})
+
+
+def test_a_collection_that_comes_twice_is_held_out_as_one(random):
+    first, second = (random.normal(size=(40, 300)) for _ in range(2))
+    references = [[[*range(at, 40, 8)]] for at in (0, 0, 3, 3)]
+    assert not smisum.learn(first, first + 0, second, second + 0, references=references).has_gain
+    with pytest.raises(smisum.InputError, match="all the same"):
+        smisum.learn(first, first + 0, references=references[:2])
+
+
+def test_a_query_leads_after_the_objective_is_used_up_and_strange_tags_are_refused():
+    model = {"format": 1, "kind": "tags", "power": 1, "weights": {"tag car": 40, "tag book": -4}}
+    keys = {"k": 3, "function": "facility_location", "learned": model}
+    table = {"tags": ["car", "car;sky", "car;tree", "book", "book", "book;desk"]}
+    assert sorted(smisum.select(table, query={"tags": ["book"]}, **keys).indices) == [3, 4, 5]
+    with pytest.raises(smisum.InputError, match="none of the tags"):
+        smisum.select({"tags": ["coat", "hat", "shoe"]}, **keys)

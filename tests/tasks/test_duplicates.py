@@ -142,3 +142,12 @@ def test_copies_stay_together_by_default_but_equal_tags_do_not(cli, points):
 def test_sizes_that_contradict_are_refused(points, partition):
     with pytest.raises(smisum.InputError, match="sizes"):
         smisum.select(points, partition=partition)
+
+
+def test_ids_that_only_number_each_files_rows_match_nothing(random):
+    def table(ids):
+        return {"id": ids, "vector": [*random.normal(size=(len(ids), 20))]}
+
+    train = table([f"q{at}" for at in range(30)])
+    assert smisum.duplicates(train, against=table(["q0", "q1", "q2"])).matches == []
+    assert smisum.duplicates(train, against=table(["q7", "q3"])).matches == [(3, 1), (7, 0)]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image, ImageEnhance, ImageFilter
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 import smisum
 from smisum.data.images import decoding
@@ -65,6 +65,42 @@ def test_fog_a_night_sky_and_a_tiny_image_are_not_shut_out(album, random):
     Image.fromarray(stars.astype(np.uint8)).save(album / "8-1-night.jpg")
     scene(21, (28, 28)).save(album / "8-2-tiny.png")
     assert sorted(kinds(smisum.select(album, k=9))) == ["fog", "night", *["sharp"] * 6, "tiny"]
+
+
+def test_an_export_does_not_outrank_its_original(folder):
+    (folder / "album").mkdir()
+    (exif := Image.Exif()).get_ifd(0x8769)[36867] = "2024:05:02 09:00:00"
+    original = photo(1).resize((1152, 768)).filter(ImageFilter.GaussianBlur(3))
+    original.save("album/original.jpg", exif=exif)
+    original.resize((384, 256)).filter(ImageFilter.UnsharpMask(2, 100)).save("album/a web.jpg")
+    assert smisum.select("album", k=1).ids == ["original.jpg"]
+    ImageDraw.Draw(original).text((40, 660), "(c) A studio, 2024", font_size=60)
+    original.save("album/a watermark.jpg")
+    assert smisum.duplicates("album").ids == ["original.jpg"]
+
+
+def test_a_soft_photo_is_not_blurred_for_having_the_colours_of_another(folder, random):
+    (folder / "album").mkdir()
+    for radius in 0, 3:
+        light = np.linspace(0.6, 1, 256)[:, None] * (0.4 + random.random((16, 24))).repeat(
+            16, 0
+        ).repeat(16, 1)
+        image = Image.fromarray((light[..., None] * [180, 120, 40]).astype(np.uint8))
+        image.filter(ImageFilter.GaussianBlur(radius)).save(f"album/{radius}.jpg")
+    assert not smisum.select("album", k=1).notes
+
+
+@pytest.mark.parametrize(("size", "colour"), [((384, 830), "black"), ((470, 342), "white")])
+def test_a_private_photo_is_found_within_a_border_and_the_other_way_round(folder, size, colour):
+    (album := folder / "album").mkdir()
+    for seed in range(4):
+        photo(seed).save(album / f"{seed}.jpg")
+    framed = Image.new("RGB", size, colour)
+    framed.paste(photo(2), ((size[0] - 384) // 2, (size[1] - 256) // 2))
+    framed.save(album / "framed.png")
+    for name in "2.jpg", "framed.png":
+        private = {"ids": [name], "lookalikes": "allow"}
+        assert sorted(smisum.select(album, k=5, private=private).indices) == [0, 1, 3]
 
 
 def test_dates_and_cameras_are_columns_and_undated_photos_come_last(cli, folder):

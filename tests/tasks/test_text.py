@@ -108,6 +108,43 @@ def test_parts_of_a_private_text_and_other_spacings_are_copies():
     assert smisum.select(texts, k=9, private=private).indices == [3, 4]
 
 
+@pytest.mark.parametrize(
+    ("private", "barred"),
+    [
+        ("Smith", ["The Smiths live here", "Write to jsmith@example.com"]),
+        ("5551234567", ["Call 555-123-4567 today"]),
+        ("Jose Muller", ["José Müller agreed"]),
+        ("Ann", ["The strap broke"]),
+        ("Nobody", []),
+    ],
+)
+def test_a_private_name_is_found_however_it_is_written_and_in_any_column(private, barred):
+    texts = ["The Smiths live here", "Write to jsmith@example.com", "Call 555-123-4567 today"]
+    texts += ["José Müller agreed", "We planned it", "The strap broke"]
+    table = {"text": texts, "customer": ["x"] * 5 + ["Ann Lee"]}
+    result = smisum.select(
+        table, k=6, text="text", private={"text": private, "lookalikes": "allow"}
+    )
+    assert result.texts == [text for text in texts if text not in barred]
+    assert any(note.startswith(f"Left out {len(barred)} item") for note in result.notes)
+
+
+def test_gaps_are_picked_last_and_are_no_copies():
+    texts = [None, "N/A", "N/A", "", float("nan"), "The strap broke", "The zip broke too"]
+    assert smisum.select(texts, words=50).texts == texts[5:]
+    assert smisum.duplicates(texts).keep == [*range(7)]
+
+
+def test_a_summary_per_product_names_them_and_counts_those_left_out(cli, folder):
+    lines = ["The strap broke,bag", "The strap tore,bag", "A very long and slow review of it,lamp"]
+    (folder / "t.csv").write_text("\n".join(["review,product", *lines]))
+    done = cli(
+        "select", "t.csv", "--text", "review", "--words", 3, "--per", "product", "--format", "csv"
+    )
+    assert [row["product"] for row in csv.DictReader(io.StringIO(done.stdout))] == ["bag"]
+    assert "1 value of product got no share" in done.stderr
+
+
 def test_text_stays_text_and_the_page_shows_its_context(cli, folder):
     lines = [
         "Before it.",

@@ -34,8 +34,8 @@ RAW_SUFFIXES = {".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2", 
 """Pictures that cannot be read. Cameras save them beside the JPEGs."""
 # In levels of 255. A thumbnail varies a little with the size that its embedder decoded at.
 _UNCHANGED = 3
-# An edit often loses the camera's date, and a watermark seems sharp. This is 2.5 times as sharp.
-_UNDATED = 1.8
+# An edit often loses the camera's date, and a watermark seems sharp. This is four times as sharp.
+_UNDATED = 2.8
 
 
 class Visual(Medium):

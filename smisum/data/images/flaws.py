@@ -64,7 +64,7 @@ def _line_up(thumbnails: Array, rows: Indices, others: Indices) -> Mask:
         windows = sliding_window_view(thumbnails[other] @ LUMA, (side, side))
         return float((_unit(windows.reshape(-1, side**2)) @ middle.T).max())
 
-    return np.fromiter(map(best_correlation, rows, others), float) >= _CORRELATION
+    return np.fromiter(map(best_correlation, rows, others, strict=True), float) >= _CORRELATION
 
 
 def scene_features(thumbnails: Array) -> Singles:

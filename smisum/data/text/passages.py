@@ -14,7 +14,7 @@ from smisum.core.arrays import Array, Indexer, Indices, Mask, as_indices, dense
 from smisum.data.arrow import Column, as_numpy, from_indices
 from smisum.data.columns import Unit
 from smisum.data.folders import Files
-from smisum.data.medium import FLAWED, Medium, WordCounts
+from smisum.data.medium import BLANK, FLAWED, Medium, WordCounts
 from smisum.data.text.splitting import ENDING
 from smisum.data.text.words import Vocabulary, ngrams, spelled_out
 from smisum.functions.ground import Ngrams
@@ -22,7 +22,9 @@ from smisum.kernels.relations import Relation
 
 # In bytes without spaces. A shorter passage can be part of another by chance.
 _TELLING = 16
+_NAME_LENGTH, _ACCENTS = 5, r"[\x{300}-\x{36F}]"
 _FULL_SENTENCE = 8
+_GAP = r"(?i)^[^\pL\pN\p{So}]*(n/?a|nan|null|none)?[^\pL\pN\p{So}]*$"
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _WINDOWS_AT_ONCE = 1 << 22
 
@@ -42,6 +44,10 @@ class Passages(Medium):
     whole_files: Files | None = None
     is_prose: bool = False
     column: str = "text"
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Passages:
+        return cls(pa.chunked_array([texts], pa.large_string()))
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -71,11 +77,13 @@ class Passages(Medium):
         return np.array([len((text or "").split()) for text in self.texts.to_pylist()], float)
 
     def flaws(self) -> Array | None:
-        """The sentences that say little by themselves: the very short, and those like headings."""
+        """Gaps; and sentences that say little by themselves: the very short, and heading-like."""
         if self.unit != "sentence":
-            return None
-        lengths = 1 + as_numpy(pc.count_substring(spelled_out(self.texts), " "))
-        ends = as_numpy(pc.match_substring_regex(self.texts, ENDING).cast(pa.int8())).astype(bool)
+            return (
+                BLANK * gaps if (gaps := _matching(self.texts.fill_null(""), _GAP)).any() else None
+            )
+        lengths = 1 + as_numpy(pc.count_substring(self._words, " "))
+        ends = _matching(self.texts, ENDING)
         usual = np.median(lengths)
         is_open = ~ends & (ends.mean() > 0.5) & (lengths < usual)
         return np.asarray(FLAWED * (is_open | (lengths < min(_FULL_SENTENCE, usual / 2))))
@@ -87,23 +95,29 @@ class Passages(Medium):
     def copies(self, others: Medium | None = None) -> Relation | None:
         if others is not None and not isinstance(others, Passages):
             return None
-        letters = [self._letters, *([] if others is None else [others._letters])]
-        return Relation(as_numpy(pa.concat_arrays(letters).dictionary_encode().indices))
+        parts = [self._letters, *([] if others is None else [others._letters])]
+        keys = as_numpy((letters := pa.concat_arrays(parts)).dictionary_encode().indices)
+        # Two rows are not the same for having no text.
+        return Relation(np.where(_matching(letters, _GAP), -1 - np.arange(len(keys)), keys))
 
     def copies_of(self, originals: Medium, rows: Indexer = slice(None)) -> Mask:
         """Those that equal an original, hold one, or are a telling part of one."""
         is_copy = super().copies_of(originals, rows)
         if not isinstance(originals, Passages) or not len(wanted := originals.at(rows)):
             return is_copy
-        is_copy[_occurrences(wanted._letters, self._letters)[1]] = True
-        is_copy[_occurrences(self._letters, wanted._letters)[0]] = True
-        if originals is not self:  # One that was given by itself, such as a name, may be short.
-            is_short = pc.less(pc.binary_length(wanted._letters), _TELLING)
-            if phrases := [*filter(None, spelled_out(wanted.texts).filter(is_short).to_pylist())]:
-                pattern = f"(^| )({'|'.join(phrases)})( |$)"
-                holds = pc.match_substring_regex(spelled_out(self.texts), pattern)
-                is_copy |= as_numpy(holds.cast(pa.int8())).astype(bool)
-        return is_copy
+        is_copy[_occurrences(self._bare_letters, wanted._bare_letters)[0]] = True
+        # One that was given by itself, such as a name, may be short.
+        return is_copy | self.holders_of(wanted, even_short=originals is not self)
+
+    def holders_of(self, wanted: Passages, *, even_short: bool = True) -> Mask:
+        """Those that hold one of these, whatever the case, accents, spacing and punctuation."""
+        holds = np.zeros(len(self), bool)
+        holds[_occurrences(wanted._bare_letters, self._bare_letters)[1]] = True
+        is_short = pc.less(pc.binary_length(wanted._bare_letters), _TELLING)
+        phrases = [*filter(None, wanted._bare_words.filter(is_short).to_pylist())]
+        if even_short and phrases:
+            holds |= _matching(self._bare_words, "|".join(map(_phrase_pattern, phrases)))
+        return holds
 
     def word_counter(self, seed: int) -> tuple[WordCounts, None]:
         counts = Vocabulary(self.texts).own_counts
@@ -116,7 +130,33 @@ class Passages(Medium):
     @cached_property
     def _letters(self) -> Column:
         """The texts without case, spacing or punctuation."""
-        return pc.replace_substring(spelled_out(self.texts), " ", "")
+        return pc.replace_substring(self._words, " ", "")
+
+    @cached_property
+    def _words(self) -> Column:
+        return spelled_out(self.texts)
+
+    @cached_property
+    def _bare_words(self) -> Column:
+        """Without accents."""
+        if pc.all(pc.string_is_ascii(self._words)).as_py():
+            return self._words
+        return pc.replace_substring_regex(pc.utf8_normalize(self._words, "NFD"), _ACCENTS, "")
+
+    @cached_property
+    def _bare_letters(self) -> Column:
+        is_same = self._bare_words is self._words
+        return self._letters if is_same else pc.replace_substring(self._bare_words, " ", "")
+
+
+def _matching(texts: Column, pattern: str) -> Mask:
+    return as_numpy(pc.match_substring_regex(texts, pattern).cast(pa.int8())).astype(bool)
+
+
+def _phrase_pattern(phrase: str) -> str:
+    """It matches whole words however they are spaced, and a longer phrase within words too."""
+    whole = f"(^| ){' ?'.join(letters := phrase.replace(' ', ''))}( |$)"
+    return f"{whole}|{phrase.replace(' ', ' ?')}" if len(letters) >= _NAME_LENGTH else whole
 
 
 def _occurrences(needles: Column, haystacks: Column) -> tuple[list[int], list[int]]:

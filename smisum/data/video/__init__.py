@@ -24,7 +24,7 @@ from smisum.data.images.embedders import Embedder, embedder_for
 from smisum.data.images.facts import FACTS, MEASURED_SIDE, Pictures, measured, thumbnail_of
 from smisum.data.medium import FLAWED, EmbedOptions, Preview
 from smisum.data.source import Source
-from smisum.data.video.shots import find_shots, find_transitions, shot_weights
+from smisum.data.video.shots import find_shots, find_transitions
 
 FPS = 2.0
 _VERSION, _BATCH, _JPEG_QUALITY = 1, 16, 95
@@ -136,13 +136,13 @@ def read_video(source: Source, options: EmbedOptions) -> Collection:
     if note and options.is_private:
         raise InputError(f"{source.key}: {source.name} is cut short or damaged. Mend it.")
     frames = Frames(source, times, Pictures(saved["thumbnails"], None, facts), fps)
-    shots = find_shots(saved["thumbnails"], frames.flaws() == 0)
+    shots, weights = find_shots(saved["thumbnails"], frames.flaws() == 0)
     columns = {
         "ids": np.array([*map(timestamp, times)], object),
         "time": times.round(3),
         "shot": shots,
         "sharpness": facts["sharpness"].astype(float).round(2),
-        "shot_weight": shot_weights(shots, frames.flaws() == 0),
+        "shot_weight": weights,
     }
     return Collection(
         name=source.name,

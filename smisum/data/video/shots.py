@@ -1,5 +1,7 @@
 """The shots of a video, and the fades between them."""
 
+from math import prod
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -8,7 +10,8 @@ from smisum.core.tiles import map_rows
 from smisum.data.images.descriptor import pooled
 from smisum.data.images.flaws import scene_features
 
-# A cut is a change of at least the first; or of the second, and so many times the usual one there.
+# A cut is a change of at least the first, background and all; or of the second, and so many times
+# the usual one there.
 _PLAIN_CUT, _LEAST_CUT, _SUDDEN, _SURROUNDINGS = 0.5, 0.08, 4, 3
 _LONGEST_FADE, _OFFSETS = 3.0, (1, 2, 3, 5, 8, 13, 21)
 # A fade has the pattern of a frame nearby, with under that share of its contrast, and has gone
@@ -16,26 +19,40 @@ _LONGEST_FADE, _OFFSETS = 3.0, (1, 2, 3, 5, 8, 13, 21)
 _SAME_PATTERN, _FADED, _OFF_COURSE = 0.85, 0.88, 0.35
 # A dissolve lies between two unlike frames, by these shares, and leaves little else to explain.
 _UNLIKE, _BLENDS, _UNEXPLAINED = 0.6, (0.12, 0.88), 0.03
-_FEWEST_FRAMES = 3
+_FEWEST_FRAMES, _LEAST_MOTION, _STILL = 3, 0.02, 0.05
 
 
-def find_shots(thumbnails: Array, is_usable: Mask) -> Indices:
-    """Each frame's shot, from 1. A fade belongs to the shot before it."""
+def find_shots(thumbnails: Array, is_usable: Mask) -> tuple[Indices, Floats]:
+    """Each frame's shot, from 1, and its weight. A fade belongs to the shot before it."""
     rows, is_first = np.flatnonzero(is_usable), np.zeros(len(thumbnails), int)
+    motions = np.zeros(len(thumbnails))
     if len(rows) > 1:
         scenes = map_rows(lambda span: scene_features(thumbnails[rows[span]]), len(rows), 4096)
         changes = 1 - np.einsum("ij,ij->i", scenes[1:], scenes[:-1])
         around = sliding_window_view(np.pad(changes, _SURROUNDINGS), 2 * _SURROUNDINGS + 1)
-        needed = (_SUDDEN * np.sort(around, axis=1)[:, -3]).clip(_LEAST_CUT, _PLAIN_CUT)
-        is_first[rows[1:]] = changes >= needed
-    return as_indices(1 + is_first.cumsum())
+        is_sudden = changes >= (_SUDDEN * np.sort(around, axis=1)[:, -3]).clip(_LEAST_CUT)
+        large = np.flatnonzero(changes >= _PLAIN_CUT)
+        is_first[rows[1:]] = is_sudden
+        is_first[rows[large + 1]] |= ~_share_background(*thumbnails[[rows[large], rows[large + 1]]])
+        moves = np.pad(changes * (1 - is_first[rows[1:]]), 1)
+        motions[rows] = np.minimum(moves[:-1], moves[1:])
+    shots = as_indices(1 + is_first.cumsum())
+    return shots, _weights(shots, is_usable | ~is_usable.any(), motions)
 
 
-def shot_weights(shots: Indices, is_usable: Mask) -> Floats:
-    """Weights by which a long shot counts for little more than a short one, and 1 on average."""
-    is_usable = is_usable | ~is_usable.any()
+def _share_background(before: Array, after: Array) -> Mask:
+    """For pairs of frames, whether most of the picture stays as it was, but for its exposure."""
+    gains = np.log((after + 16.0) / (before + 16.0)).reshape(len(after), prod(after.shape[1:]))
+    changes = abs(gains - np.median(gains, axis=1, keepdims=True))
+    return np.asarray(np.quantile(changes, 0.75, axis=1) < _STILL)
+
+
+def _weights(shots: Indices, is_usable: Mask, motions: Floats) -> Floats:
+    """A long shot counts for little more than a short one, and most where something moves."""
     lengths = np.bincount(shots, is_usable)[shots]
-    weights = is_usable * np.maximum(lengths, _FEWEST_FRAMES) ** -0.8
+    parts = is_usable * (_LEAST_MOTION + motions)
+    shares = parts / np.bincount(shots, parts)[shots].clip(_LEAST_MOTION)
+    weights = shares * lengths * np.maximum(lengths, _FEWEST_FRAMES) ** -0.8
     return np.asarray((weights / weights.mean()).round(4))
 
 
