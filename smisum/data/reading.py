@@ -214,10 +214,15 @@ def _check_values(collection: Collection) -> None:
     collection.named_features.require(accepts, need)
 
 
-def _read_metadata(source: Source, roles: Roles, collection: Collection) -> Collection:
+def read_without_features(source: Source, roles: Roles = Roles()) -> Collection:
+    """A table's ids, tags and other columns."""
     columns = Columns(id=roles.columns.id, tags=roles.columns.tags)
     roles = Roles(columns, has_features=False, encoding=roles.encoding)
-    table = _identified(_with_features(read_items(source, roles), roles), roles)
+    return _identified(_with_features(read_items(source, roles), roles), roles)
+
+
+def _read_metadata(source: Source, roles: Roles, collection: Collection) -> Collection:
+    table = read_without_features(source, roles)
     # A result records the name of a folder's own ids, which its table need not share.
     if collection.files and roles.id == collection.id_column and roles.id not in table.metadata:
         return replace(table, id_column=find_column("id", table.metadata) or table.id_column)

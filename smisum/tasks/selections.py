@@ -18,7 +18,7 @@ from smisum.data.columns import Roles, folded
 from smisum.data.file_formats import format_suffix
 from smisum.data.folders import identity
 from smisum.data.outside import read_outside
-from smisum.data.reading import read_collection
+from smisum.data.reading import read_collection, read_without_features
 from smisum.data.source import IN_MEMORY, STANDARD_INPUT, Source
 from smisum.spec.item_sets import Items, flat_entries, is_mask
 from smisum.spec.load import load_spec
@@ -290,7 +290,7 @@ def _are_alike(first: Collection, second: Collection, rows: Indices, roles: Role
 
 
 def _from_subset(source: Source) -> Selection:
-    if (ids := read_collection(source, Roles(has_features=False)).ids) is None:
+    if (ids := read_without_features(source).ids) is None:
         raise InputError(f"{source.name}: it has no ids. Give a result, or one index a line.")
     return Selection(source.name, ids)
 

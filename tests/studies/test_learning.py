@@ -167,7 +167,7 @@ def test_a_collection_that_comes_twice_is_held_out_as_one(random):
 
 def test_a_query_leads_after_the_objective_is_used_up_and_strange_tags_are_refused():
     model = {"format": 1, "kind": "tags", "power": 1, "weights": {"tag car": 40, "tag book": -4}}
-    keys = {"k": 3, "function": "facility_location", "learned": model}
+    keys = {"k": 3, "function": "facility_location", "similarity": "cosine", "learned": model}
     table = {"tags": ["car", "car;sky", "car;tree", "book", "book", "book;desk"]}
     assert sorted(smisum.select(table, query={"tags": ["book"]}, **keys).indices) == [3, 4, 5]
     with pytest.raises(smisum.InputError, match="none of the tags"):
