@@ -19,6 +19,8 @@ from sample_data.fashion_mnist import principal_components, training_set
 HERE = Path(__file__).parent
 WORK = HERE / ".work"
 PHOTOGRAPHS = Path(os.environ.get("PHOTOGRAPHS", "/usr/share/backgrounds/mate/nature"))
+PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
+"""submodlib has no build for the Python that smisum needs."""
 TEXTS = Path(os.environ.get("TEXTS", "."))
 """The folder with Banking77, Opinosis and OpoSum."""
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -31,7 +33,7 @@ def peer_python(group: str = "requirements") -> Path:
     python, installed = folder / "bin/python", folder / "installed.txt"
     if not installed.exists() or installed.read_text() != requirements.read_text():
         print("Installing the peers.", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([PEER_PYTHON, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", "-r", requirements], check=True)
         installed.write_text(requirements.read_text())
     return python

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from math import ceil
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -19,14 +21,15 @@ from smisum.spec.schema import Spec
 from smisum.spec.sections import NO_QUALITY
 from smisum.spec.terms import Diversity, MixtureSettings, parts_of, share
 from smisum.studies.learned import Learned, Scores, portable
-from smisum.studies.regression import RIDGES, Design, fitted
+from smisum.studies.regression import RIDGES, Design, Regression
 from smisum.tasks.job import Job, open_job, resolve
 from smisum.tasks.metrics import Scorer
 from smisum.tasks.objective import build_objective
 from smisum.tasks.selecting import require_mode, solve
 from smisum.tasks.worth import WorthModel, as_bonuses, kind_of, predictors_of
 
-_FOLDS, _RANDOM_TRIALS, _SWEEPS = 10, 5, 3
+_FOLDS, _SWEEPS = 10, 3
+_MOST_TRIALS_EACH, _ENOUGH_TRIALS = 5, 60
 _POWERS = 0.5, 1.0, 2.0, 4.0
 _FACTORS = 0.0, 0.01, 0.1, 0.3, 3.0, 10.0, 100.0
 # In standard errors: a correlation that shows some worth, and a gain that is no accident.
@@ -51,6 +54,9 @@ class Example:
     scorer: Scorer
     fold: int
 
+    def scores(self, picks: Indices) -> Scores:
+        return self.scorer.metrics(picks).numbers()
+
 
 def learn(template: Spec, specs: Sequence[Spec], progress: Progress) -> Learned:
     """`specs` are the template made out for each collection."""
@@ -70,7 +76,7 @@ def learn(template: Spec, specs: Sequence[Spec], progress: Progress) -> Learned:
         scores = {
             "learned": held_out,
             "starting spec": start,
-            "random": [_at_random(x, seed) for x in examples for seed in range(_RANDOM_TRIALS)],
+            "random": [*_at_random(examples)],
             "references": [x for job in jobs for x in Scorer(job).agreements() if x],
         }
     spec = _with_budget_of(template, jobs)
@@ -157,29 +163,32 @@ def _regression(
     """The items' worths as each fold's others predict them, if they can; and the model of all."""
     rows = [np.flatnonzero(~job.privacy.is_barred) for job in jobs]
     design = Design.of([predictors_of(job.view) for job in jobs], rows)
-    matrices = {x: design.matrices[x.number][rows[x.number]] for x in examples}
     targets = {x: _targets(x.job, rows[x.number]) for x in examples}
 
-    def fit(some: Sequence[Example], ridge: float) -> tuple[float, Floats]:
-        stacked = sparse.vstack([matrices[x] for x in some], "csr")
-        return fitted(stacked, np.concatenate([targets[x] for x in some]), ridge)
+    def fits(some: Sequence[Example], ridges: Sequence[float]) -> list[tuple[float, Floats]]:
+        # The examples of one collection have the same rows, so their mean stands for them.
+        groups = {at: [targets[x] for x in own] for at, own in groupby(some, lambda x: x.number)}
+        regression = Regression(
+            sparse.vstack([design.matrices[at][rows[at]] for at in groups], "csr"),
+            np.concatenate([np.mean(own, axis=0) for own in groups.values()]),
+        )
+        return [regression.fitted(ridge * len(groups) / len(some)) for ridge in ridges]
 
-    def held_out(ridge: float) -> tuple[float, float, dict[Example, Floats]]:
-        folds = {x.fold for x in examples}
-        fits = {fold: fit([x for x in examples if x.fold != fold], ridge) for fold in folds}
+    folds = range(1 + max(x.fold for x in examples))
+    by_fold = run_all(lambda fold: fits([x for x in examples if x.fold != fold], RIDGES), folds)
+
+    def held_out(at: int) -> tuple[float, float, dict[Example, Floats]]:
+        intercepts, weights = zip(*(each[at] for each in by_fold), strict=True)
         worths = {
-            x: fits[x.fold][0] + design.matrices[x.number] @ fits[x.fold][1] for x in examples
+            x: intercepts[x.fold] + design.matrices[x.number] @ weights[x.fold] for x in examples
         }
         guesses = np.concatenate([(y := worths[x][rows[x.number]]) - y.mean() for x in examples])
         truths = np.concatenate([targets[x] - targets[x].mean() for x in examples])
-        return (
-            float(guesses @ truths / (np.linalg.norm(guesses) * truths.std() + 1e-12)),
-            ridge,
-            worths,
-        )
+        evidence = guesses @ truths / (np.linalg.norm(guesses) * truths.std() + 1e-12)
+        return float(evidence), RIDGES[at], worths
 
-    evidence, ridge, worths = max(run_all(held_out, RIDGES), key=lambda outcome: outcome[0])
-    intercept, weights = fit(examples, ridge)
+    evidence, ridge, worths = max(map(held_out, range(len(RIDGES))), key=lambda x: x[0])
+    [(intercept, weights)] = fits(examples, [ridge])
     model = WorthModel(
         kind=kind_of(jobs[0].view),
         power=0,
@@ -213,6 +222,7 @@ class _Search:
     ) -> None:
         self._worths, self._progress = worths, progress
         self._known: dict[tuple[Parameters, Example], Scores] = {}
+        self._picked: dict[tuple[Parameters, Example | int], Indices] = {}
         # Shares become the numbers that they stand for on the first collection.
         spec, settled = examples[0].job.spec, build_objective(examples[0].job).settled
         self._has_lambda = bool(spec.diversity_weight or spec.diversity or spec.query)
@@ -234,19 +244,21 @@ class _Search:
 
     def scores(self, parameters: Parameters, example: Example) -> Scores:
         if (key := (parameters, example)) not in self._known:
-            bonuses = (
-                as_bonuses(self._worths[example], parameters.power) if parameters.power else None
-            )
             try:
-                self._known[key] = _scores(
-                    example, self.applied(parameters, example.job.spec), bonuses
-                )
+                self._known[key] = example.scores(self._picks(parameters, example))
             except InputError:  # Such as an objective that these weights make zero.
                 if parameters == Parameters():
                     raise
                 self._known[key] = dict.fromkeys(self.scores(Parameters(), example), 0.0)
             self._progress(len(self._known), len(self._known) + 1)
         return self._known[key]
+
+    def _picks(self, parameters: Parameters, example: Example) -> Indices:
+        job, power = example.job, parameters.power
+        if (key := (parameters, example if power else example.number)) not in self._picked:
+            bonuses = as_bonuses(self._worths[example], power) if power else None
+            self._picked[key] = _picks(job, self.applied(parameters, job.spec), bonuses)
+        return self._picked[key]
 
     def applied(self, parameters: Parameters, spec: Spec) -> Spec:
         if (weights := parameters.weights) is None:
@@ -273,15 +285,16 @@ class _Search:
                 yield current._replace(weights=changed)
 
 
-def _scores(example: Example, spec: Spec, bonuses: Floats | None = None) -> Scores:
-    unscored = replace(example.job.inputs, references=(), written_references=())
-    result = solve(replace(resolve(spec, unscored), bonuses=bonuses)).result
-    return example.scorer.metrics(as_indices(result.indices)).numbers()
+def _picks(job: Job, spec: Spec, bonuses: Floats | None = None) -> Indices:
+    unscored = replace(job.inputs, references=(), written_references=())
+    return as_indices(solve(replace(resolve(spec, unscored), bonuses=bonuses)).result.indices)
 
 
-def _at_random(example: Example, seed: int) -> Scores:
+def _at_random(examples: Sequence[Example]) -> Iterator[Scores]:
     keys: dict[str, Any] = {"optimizer": Random(), "quality": NO_QUALITY, "initial": None}
-    return _scores(example, example.job.spec.replace(seed=example.job.spec.seed + seed, **keys))
+    for trial in range(min(_MOST_TRIALS_EACH, ceil(_ENOUGH_TRIALS / len(examples)))):
+        for x in examples:
+            yield x.scores(_picks(x.job, x.job.spec.replace(seed=x.job.spec.seed + trial, **keys)))
 
 
 def _merit(scores: Scores) -> float:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, lsqr
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 
 from smisum.core.arrays import Floats, Indices, Matrix
+from smisum.core.tiles import spans
 from smisum.tasks.worth import Predictors
 
 RIDGES = 0.3, 1.0, 3.0, 10.0, 30.0, 100.0
+_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,28 @@ class Design:
         return cls(names, matrices)
 
 
-def fitted(rows: Matrix, targets: Floats, ridge: float) -> tuple[float, Floats]:
-    """The intercept and the weights."""
-    means, turned = np.asarray(rows.mean(axis=0), float), rows.T.tocsr()
-    centred = LinearOperator(
-        rows.shape,
-        lambda x: rows @ x - means @ x,
-        lambda y: turned @ y - means * y.sum(),
-        dtype=float,
-    )
-    weights = lsqr(centred, targets - targets.mean(), np.sqrt(ridge), atol=1e-5, btol=1e-5)[0]
-    return float(targets.mean() - means @ weights), np.asarray(weights, float)
+class Regression:
+    """Rows and their targets, which are prepared once for any ridge."""
+
+    def __init__(self, rows: Matrix, targets: Floats) -> None:
+        self._means, self._level = np.asarray(rows.mean(axis=0), float), float(targets.mean())
+        self._size, width = rows.shape
+        self._goal = rows.T @ (targets - self._level)
+        self._gram: Matrix
+        if width**2 <= rows.nnz:
+            blocks = (rows[span].toarray().astype(float) for span in spans(self._size, _BLOCK))
+            self._gram = sum(block.T @ block for block in blocks)
+        else:
+            self._gram = aslinearoperator(rows.T.tocsr()) @ aslinearoperator(rows)
+
+    def fitted(self, ridge: float) -> tuple[float, Floats]:
+        """The intercept and the weights."""
+
+        def product(x: Floats) -> Floats:
+            centred = self._gram @ x - self._size * (self._means @ x) * self._means
+            return np.asarray(centred + ridge * x)
+
+        weights = cg(
+            LinearOperator(self._gram.shape, product, dtype=np.float64), self._goal, rtol=1e-4
+        )[0]
+        return float(self._level - self._means @ weights), np.asarray(weights, float)

@@ -36,12 +36,14 @@ def spelled_out(texts: Column) -> Column:
 
     def part(span: slice) -> Column:
         some = texts[span].combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts[span]
+        between = "[^a-z0-9]+"  # Unicode's classes take milliseconds to compile.
         if pc.all(pc.string_is_ascii(some)).as_py() is False:
+            between = _BETWEEN_WORDS
             some = pc.utf8_normalize(pc.utf8_upper(pc.utf8_normalize(some, "NFKC")), "NFKC")
             some = pc.replace_substring_regex(some, r"\p{Cf}", "")
             some = pc.replace_substring(pc.replace_substring(some, "ẞ", "SS"), "İ", "I")
             some = pc.replace_substring_regex(some, _UNSPACED, r" \1 ")
-        spaced = pc.replace_substring_regex(pc.utf8_lower(some), _BETWEEN_WORDS, " ")
+        spaced = pc.replace_substring_regex(pc.utf8_lower(some), between, " ")
         return pc.ascii_trim_whitespace(spaced)
 
     return pa.concat_arrays(run_all(part, spans(len(texts), _TEXTS_AT_ONCE)))

@@ -9,8 +9,9 @@ from smisum.core.arrays import Floats, Indices, Randomness, ranks_within
 from smisum.core.errors import InputError
 from smisum.core.tiles import Progress
 from smisum.functions.base import PlacedBand, SetFunction
+from smisum.kernels.features import Cosine
 from smisum.kernels.graph import lower_bound
-from smisum.kernels.kernel import Similarity
+from smisum.kernels.kernel import Kernel, Similarity
 from smisum.solvers.partitions.exchange import Exchange, Labelling
 from smisum.solvers.partitions.spreading import Filling, GraphFilling, StateFilling, spread
 from smisum.solvers.partitions.starts import linkage_starts, split_greedily
@@ -28,8 +29,8 @@ _MOST_ROWS_FOR_TRIALS = 200
 _RESTARTS = 8
 _MOST_PARTS = 50
 _MOST_ROWS_WITHOUT_A_GRAPH = 2000
-# Exact values compare every pair of rows.
-_MOST_ROWS_FOR_EXACT_VALUES = 120_000
+# Exact values compare every pair of rows, which is quickest for dense vectors under cosine.
+_MOST_ROWS_FOR_EXACT_VALUES, _MOST_FOR_OTHER_KERNELS = 120_000, 45_000
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,11 @@ def find_partition(
         labels = _spread_in_equal_parts(function, bands, units, randomness, progress)
         blocks = units.members(labels)
         blocks = sorted(blocks, key=lambda block: block[0]) if units.are_even else blocks
-        if bands and rows > _MOST_ROWS_FOR_EXACT_VALUES:
+        is_exact = not bands or rows <= _most_exact_rows(similarity.unpruned)
+        if bands and not is_exact:
             values = np.array([sum(lower_bound(x.band, block) for x in bands) for block in blocks])
         else:
             values = objective.block_values(blocks)
-        is_exact = not bands or rows <= _MOST_ROWS_FOR_EXACT_VALUES
         return Blocks(blocks, values, float(values.min()), None, is_exact)
     exchange = Exchange(objective, units)
     is_cluster = objective.kind == "cluster"
@@ -94,6 +95,11 @@ def find_partition(
     exact = splits and units.blocks == 2 and function.traits.submodular
     guarantee = Guarantee(1.0, False, "the best possible value") if exact else None
     return Blocks(blocks, values, objective.value(blocks, values), guarantee)
+
+
+def _most_exact_rows(kernel: Kernel) -> int:
+    is_quick = isinstance(kernel, Cosine) and not kernel.points.is_sparse
+    return _MOST_ROWS_FOR_EXACT_VALUES if is_quick else _MOST_FOR_OTHER_KERNELS
 
 
 def _spread_in_equal_parts(
