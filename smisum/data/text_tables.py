@@ -24,7 +24,7 @@ from smisum.data.tables import Lines, Table
 from smisum.data.vectors import BITS
 
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([.\s\xa0]\d{3})+(,\d+)?$"
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 _DECIMAL_COMMA = r"^([-+]?\d*),(\d+\S*)$"
 # As a number, the first would lose a leading zero or plus; as a float, the second its digits.
 _NOT_FOR_A_NUMBER, _LONG_NUMBER = r"^\s*(0[\dx]|\+\d{7})", r"^\s*-?\d{16,}\s*$"
@@ -177,9 +177,13 @@ def _refuse_totals(table: Table) -> None:
     if len(table) > 2 and any(_TOTAL.fullmatch(cell.strip()) for cell in last):
         matrix = table.matrix([x for x in table.names if is_number(table.type_of(x))])
         sums = np.nansum(matrix[:-1], axis=0)
-        if np.isclose(sums, matrix[-1], 1e-3)[sums != 0].any():
+        means = sums / np.isfinite(matrix[:-1]).sum(axis=0).clip(1)
+        # A real row may be rated "average" and lie near the mean, but hardly in two columns.
+        are_means = np.isclose(means, matrix[-1], 5e-3)[sums != 0]
+        is_mean = len(are_means) > 1 and are_means.all()
+        if is_mean or np.isclose(sums, matrix[-1], 1e-3)[sums != 0].any():
             raise InputError(
-                f"{table.name}: row {len(table) - 1} holds totals, not an item. Remove it."
+                f"{table.name}: row {len(table) - 1} holds totals or means, not an item. Remove it."
             )
 
 

@@ -293,6 +293,7 @@ def test_rows_come_back_as_written(read, form):
         ("x;y\n1,5;2\n2,5;3\nbad;4\n", "row 2, column 'x' is 'bad'"),
         ("x\ty\n1,234\t2\n2,000\t3\n", "row 0, column 'x' is '1,234'"),
         ("x,y\n$5,2\n€6,3\n", r"row 0, column 'x' is '\$5'"),
+        ("kind,x,y\na,1,10\nb,2,30\nc,6,20\nAverage,3,20\n", "row 3 holds totals or means"),
         (CLEAN + "Total,15,12.875,22.25,\n", "row 5 holds totals"),
         ('id\tnote\tx\na\t"Big\t1\nb\tok\t2\nc\t12"\t3\nd\tok\t4\n', "joins 3 rows"),
         ("My data, v2\n" + WITHOUT_IDS["no header"], "line 2 has 3 cells where 2"),
