@@ -89,8 +89,6 @@ def options_of(kind: inspect.Type) -> list[inspect.Type]:
 
 def as_budget(value: Any) -> Any:
     """A number between 0 and 1 as the percentage that a spec records. Anything else as it is."""
-    if isinstance(value, str | float | np.floating) and str(value) == "1.0":
-        raise InputError("budget: 1.0 could be one item or all of them. Write 1 or 100%.")
     if isinstance(value, float | np.floating) and 0 < value < 1:
         return f"{Decimal(str(value)).scaleb(2):f}%"
     return value

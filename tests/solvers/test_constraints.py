@@ -140,8 +140,6 @@ def test_per_gives_way_to_a_minimum_and_takes_gaps_as_a_class(points):
     assert result.metrics.labels == {"a": 2, "b": 1, "c": 1}
     keys["metadata"] = {"label": ["a"] * 30 + [None] * 10}
     assert sum(row >= 30 for row in smisum.select(points, **keys).indices) == 1
-    with pytest.raises(smisum.InputError, match="one item or all"):
-        smisum.select(points, k=1.0)
 
 
 def test_percentages_run_from_the_least_to_the_unlimited_usage(points):
