@@ -9,7 +9,9 @@ import pytest
 from PIL import Image
 
 import smisum
+from smisum.data.video.shots import find_shots
 from tests.films import RATE, SIZE, blended, blurred, save_film, shot
+from tests.photos import scene
 
 SECONDS = 2, 24, 3, 9, 2, 5
 
@@ -156,3 +158,10 @@ def test_the_other_commands_take_a_video(cli, film, folder):
         "select", "frames.npz", "-k", 6, "--item-weight", "shot_weight", "--format", "json"
     )
     assert sorted(json.loads(picked.stdout)["ids"]) == smisum.select(film, k=6).ids
+
+
+def test_a_pan_is_one_shot_across_frames_that_cannot_be_used():
+    wide = np.asarray(scene(3, (96, 32)))
+    thumbnails = np.array([wide[:, step : step + 32] for step in range(30)])
+    is_usable = abs(np.arange(30) - 15) > 2
+    assert set(find_shots(thumbnails, is_usable)[0]) == {1}

@@ -30,7 +30,9 @@ def find_shots(thumbnails: Array, is_usable: Mask) -> tuple[Indices, Floats]:
         scenes = map_rows(lambda span: scene_features(thumbnails[rows[span]]), len(rows), 4096)
         changes = 1 - np.einsum("ij,ij->i", scenes[1:], scenes[:-1])
         around = sliding_window_view(np.pad(changes, _SURROUNDINGS), 2 * _SURROUNDINGS + 1)
-        is_sudden = changes >= (_SUDDEN * np.sort(around, axis=1)[:, -3]).clip(_LEAST_CUT)
+        # A pan goes on through frames that cannot be used, and changes as the square of its length.
+        expected = np.sort(around, axis=1)[:, -3] * np.diff(rows) ** 2
+        is_sudden = changes >= (_SUDDEN * expected).clip(_LEAST_CUT)
         large = np.flatnonzero(changes >= _PLAIN_CUT)
         is_first[rows[1:]] = is_sudden
         is_first[rows[large + 1]] |= ~_share_background(*thumbnails[[rows[large], rows[large + 1]]])
