@@ -11,7 +11,7 @@ from smisum.spec.schema import Spec
 from smisum.spec.sections import NO_QUALITY
 from smisum.tasks.copies import relation_of
 from smisum.tasks.job import Job
-from smisum.tasks.privacy import count_the_rows, rows_with_the_same_ids
+from smisum.tasks.privacy import are_row_numbers, rows_with_the_same_ids
 from smisum.tasks.problems import quality_scores
 from smisum.tasks.results import Duplicates
 from smisum.tasks.sets import Members
@@ -70,7 +70,7 @@ def _matches(job: Job, relation: Relation) -> tuple[Indices, list[str]]:
     rows, found = matches(relation, np.arange(size), size + np.arange(len(others)))
     # Files that each number their own rows, as in q0 and q1, do not share those items.
     names = others.owners
-    if job.spec.threshold is None and not (names and count_the_rows(names, names[0][:-1])):
+    if job.spec.threshold is None and not (names and are_row_numbers(names, names[0][:-1])):
         same, positions = rows_with_the_same_ids(others, job.collection)
         match_of[same] = positions
         if by_id := len(without(same, rows)):

@@ -52,7 +52,7 @@ class Privacy:
             f"private: {note}" for x in members.outside if x.has_made_up_ids for note in x.notes
         ]
         is_private[with_copies(members, view)] = True
-        is_private[_rows_that_name(members, inputs.collection)] = True
+        is_private[_rows_with_private_cells(members, inputs.collection)] = True
         copies, is_text = int(is_private.sum()) - len(members.inside), inputs.collection.passages
         if copies or (is_text and members.outside):
             why = "holding or copying" if is_text else "copying"
@@ -206,7 +206,7 @@ def with_copies(members: Members, view: View) -> Indices:
     return np.unique(np.concatenate(found))
 
 
-def _rows_that_name(members: Members, collection: Collection) -> Indices:
+def _rows_with_private_cells(members: Members, collection: Collection) -> Indices:
     """The rows with a private text in another column, such as a heading or an author."""
     texts = [x.passages for x in members.outside if x.passages and x.source and not x.source.paths]
     if not texts:
@@ -251,7 +251,7 @@ def rows_with_the_same_ids(items: Collection, collection: Collection) -> tuple[I
     own = map(loosely, collection.owners) if ids else ()
     pairs = [(row, position_of[name]) for row, name in enumerate(own) if name in position_of]
     rows, positions = np.array(pairs, np.intp).reshape(-1, 2).T
-    if not count_the_rows(ids):
+    if not are_row_numbers(ids):
         return rows, positions
     # Ids that count the rows may be a saved index, so the rows must agree in half their cells too.
     own_cells, their_cells = dense(collection.features[rows]), dense(items.features[positions])
@@ -260,7 +260,8 @@ def rows_with_the_same_ids(items: Collection, collection: Collection) -> tuple[I
     return rows[is_same], positions[is_same]
 
 
-def count_the_rows(ids: list[str], prefix: str = "") -> bool:
+def are_row_numbers(ids: list[str], prefix: str = "") -> bool:
+    """Whether the ids only count the rows, from 0 or 1, each after this prefix."""
     return any(ids == [f"{prefix}{at + start}" for at in range(len(ids))] for start in (0, 1))
 
 
